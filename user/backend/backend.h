@@ -1,0 +1,48 @@
+/* Where reports go. Every format is one table of operations. */
+#pragma once
+
+#include "snapshot/snapshot.h"
+
+struct event_base;
+
+enum profile_view {
+    VIEW_FLAT,
+    VIEW_CALLERS,
+    VIEW_TREE,
+};
+
+enum sort_key {
+    SORT_DEFAULT,
+    SORT_EXCLUSIVE,
+    SORT_INCLUSIVE,
+    SORT_CALLS,
+    SORT_NAME,
+};
+
+struct backend_options {
+    struct event_base *loop; /* NULL when a recording is being rendered */
+    uint64_t unit_ns;        /* of printed times; 0: scaled to fit */
+    bool cpu_clock;          /* profiles sort and weigh by it */
+    enum profile_view view;
+    enum sort_key sort;
+    size_t top; /* 0: every row */
+
+    /* Fresh figures, for a backend that is asked for them. The caller unrefs the snapshot. */
+    struct snapshot *(*snapshot_now)(void *context);
+    void *context;
+};
+
+struct backend_ops {
+    const char *format;
+    /* `destination` is what follows "FORMAT:", or NULL. Runs before anything is attached. */
+    int (*open)(const char *destination, const struct backend_options *options, void **state);
+    /* The first snapshot of a session, for its id, time and targets. This and `reopen` may be NULL.
+     */
+    void (*begin)(void *state, struct snapshot *snapshot);
+    /* Never blocks a live session. */
+    void (*report)(void *state, struct snapshot *snapshot);
+    void (*end)(void *state);
+    void (*reopen)(void *state);
+    /* Flushes and frees. Returns -errno if any report was lost. */
+    int (*close)(void *state);
+};

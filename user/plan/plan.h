@@ -1,0 +1,91 @@
+/*
+ * Chooses the instructions to probe in a function. A pure function of the module's bytes.
+ *
+ * Calls are matched by position: the address of the return address, which is the stack pointer at
+ * a site plus its sp_offset. An exit at a position ends every call open there, so a function that
+ * leaves by a tail call is ended by the exits of the function that it jumps to.
+ */
+#pragma once
+
+#include "target/module.h"
+
+/* Keeps what has been learnt about one module, and owns the plans. */
+struct planner;
+
+enum site_role {
+    SITE_ENTRY,     /* each call passes exactly one of these, once */
+    SITE_EXIT,      /* the call returns, with nothing that takes time left to do */
+    SITE_TAIL_EXIT, /* the call jumps to code that cannot be followed: its time ends here */
+    SITE_HANDOFF,   /* the call goes on in its .part clone, whose next entry is no new call */
+};
+
+#define SITE_ALWAYS 0
+
+struct plan_site {
+    uint64_t address;
+    enum site_role role;
+    int32_t sp_offset;
+    /* SITE_ALWAYS, or 1 + an x86 condition code: the role holds only if the flags satisfy it. */
+    uint8_t condition;
+    bool emulated;           /* the kernel need not single-step it */
+    const char *instruction; /* its mnemonic */
+};
+
+enum exit_method {
+    EXIT_NONE,
+    EXIT_RETURN_PROBE, /* on each entry site, all of which have an sp_offset of 0 */
+    EXIT_OWN_SITES,
+};
+
+struct plan_request {
+    struct symbol function;
+    uint32_t registers; /* 1 << enum cpu_register, for each one that is read at entry */
+    bool reads_memory;  /* at entry */
+    bool needs_exit;
+    bool needs_retval;
+    bool reads_memory_at_exit;
+    bool first_byte;      /* do not move any site */
+    bool process_is_calm; /* nothing in the process can unwind or switch stacks */
+    bool no_return_probe; /* the caller has its own reason to forbid one */
+    bool long_nops_emulated;
+    const uint64_t *parts; /* addresses of its .part clones that are probed with it */
+    size_t part_count;
+};
+
+struct function_plan {
+    const char *refusal; /* NULL, or why the function cannot be probed as asked */
+    const struct plan_site *sites;
+    size_t site_count;
+    enum exit_method exit_method;
+    bool relies_on_calm;      /* the return probe is safe only while the process stays calm */
+    bool has_tail_calls;      /* another function may be entered at this call's position */
+    bool tail_calls_itself;   /* and that may be this function again */
+    const char *entry_reason; /* why the entry is where it is */
+    const char *exit_reason;  /* why this method */
+};
+
+/* What the code in a module can do to calls that are pending elsewhere in its process. */
+struct hazards {
+    const char *upsets_stacks; /* NULL, or how it can unwind, walk or switch stacks */
+    bool loads_code;           /* it can dlopen */
+    bool execs;
+};
+
+struct planner *planner_new(struct module *module);
+void planner_free(struct planner *planner);
+
+const struct function_plan *plan_function(struct planner *planner,
+                                          const struct plan_request *request);
+/* The site for a USDT marker or an address inside a function: one entry, never moved. */
+const struct function_plan *plan_instruction(struct planner *planner, uint64_t address,
+                                             bool long_nops_emulated);
+const struct hazards *plan_hazards(struct planner *planner);
+
+/* Where an integer argument is at a function's entry. */
+struct argument_place {
+    enum cpu_register reg; /* CPU_NONE: on the stack */
+    int32_t stack_offset;  /* from the return address */
+};
+
+struct argument_place plan_argument(enum module_abi abi, unsigned position);
+struct argument_place plan_return_value(enum module_abi abi);

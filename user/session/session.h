@@ -1,0 +1,55 @@
+/* Keeps a spec's metrics attached to the targets as they come, go and load code. */
+#pragma once
+
+#include "snapshot/snapshot.h"
+#include "spec/spec.h"
+
+#include <stdio.h>
+#include <sys/types.h>
+
+#define DEFAULT_BUDGET_PERCENT 5
+#define DEFAULT_MAX_ROWS 2048
+
+struct event_base;
+struct session;
+
+struct session_options {
+    const pid_t *pids; /* one of these four names the targets */
+    size_t pid_count;
+    const char *name;
+    const char *cgroup;
+    char *const *command;
+
+    bool no_follow;
+    bool first_byte;       /* --no-move: probe each function's first byte */
+    bool perf_links;       /* --perf-links: use them although the kernel has better */
+    bool open_ended;       /* metrics may be added later, so having none is no error */
+    double budget_percent; /* 0: off */
+    uint32_t max_rows;     /* for each metric with labels */
+
+    /* Called from the event loop when the last target has exited. Never for a name or a cgroup. */
+    void (*on_targets_gone)(void *context);
+    void *context;
+};
+
+/* Finds the targets and plans the probes, but attaches nothing. `spec` must outlive the session. */
+int session_new(struct event_base *loop, struct spec *spec, const struct session_options *options,
+                struct session **session);
+/* Prints each site and how it would be probed. */
+void session_describe(struct session *session, FILE *out);
+/* Makes every probe live. A launched command stays held until session_release. */
+int session_attach(struct session *session);
+int session_release(struct session *session);
+
+/* After one with REASON_FINAL, nothing more is counted. The caller unrefs it. */
+struct snapshot *session_snapshot(struct session *session, enum report_reason reason);
+/* NULL: every group. */
+void session_reset(struct session *session, const char *group);
+/* Follows the spec after groups were added, enabled or disabled. Other figures are kept. */
+int session_update(struct session *session);
+
+/* The pid of a launched command that is still running, or 0. */
+pid_t session_command_pid(const struct session *session);
+/* The exit status of a launched command that has exited, or -1. */
+int session_command_status(const struct session *session);
+void session_free(struct session *session);

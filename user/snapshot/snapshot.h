@@ -1,0 +1,196 @@
+/*
+ * One report: all that a backend or the dashboard sees, live or from a recording.
+ *
+ * A snapshot never changes once it is handed out. Figures are cumulative since a row's `since_ns`.
+ * Strings are raw bytes from the target or the user, valid while both the snapshot and its source
+ * (a session or a recording) are alive; whoever prints one makes it safe for that format.
+ */
+#pragma once
+
+#include "spec/kind.h"
+#include "util/arena.h"
+#include "util/base.h"
+
+#include "buckets.h"
+
+#include <time.h>
+
+/* A figure that is not known: null in JSON. Unknown doubles are NAN, unknown strings NULL. */
+#define UNKNOWN INT64_MIN
+#define OTHER_NAME "(other)"
+
+struct label {
+    const char *name;
+    const char *value;
+};
+
+struct bucket {
+    uint32_t index; /* as bucket_index() gives it */
+    uint64_t count;
+};
+
+struct histogram {
+    struct bucket_layout layout;
+    uint64_t count;
+    int64_t sum;
+    bool sum_overflowed; /* the true sum does not fit 64 bits */
+    int64_t min;         /* these two mean nothing while count is 0 */
+    int64_t max;
+    const struct bucket *buckets; /* those that are not empty, in order */
+    size_t bucket_count;
+};
+
+struct split_time {
+    int64_t inclusive;
+    int64_t exclusive;
+};
+
+struct call_figures {
+    uint64_t count;
+    struct split_time wall;
+    struct split_time cpu; /* UNKNOWN where the runtime has no such clock */
+};
+
+#define NO_ROW UINT32_MAX
+#define NO_PATH UINT32_MAX
+
+/* The calls from one method to another. The figures are the callee's. */
+struct edge {
+    uint32_t row; /* the method at the other end; NO_ROW for callers past the table's limit */
+    struct call_figures figures;
+};
+
+struct method {
+    struct call_figures figures;
+    bool recursive;
+    const struct edge *callers; /* calls with no probed caller have no edge */
+    size_t caller_count;
+    const struct edge *callees;
+    size_t callee_count;
+};
+
+/* A node of the call tree. Parents come first. Inclusive time counts recursive calls too. */
+struct call_path {
+    uint32_t parent; /* or NO_PATH */
+    uint32_t row; /* NO_ROW for the root that stands for the upper part of paths past the limit */
+    struct call_figures figures;
+};
+
+struct gc {
+    struct histogram pauses;
+    double percent; /* these two are of the whole metric, the same in each of its rows */
+    double percent_total;
+    int64_t requested;         /* collections that the program asked for */
+    int64_t free_at_requested; /* free bytes at the start of the last of those */
+};
+
+struct resizes {
+    uint64_t count;
+    uint64_t bytes;
+    struct { /* means nothing while count is 0 */
+        int64_t bytes;
+        int64_t duration;
+        const char *reason;
+        int64_t gc_count;
+        double gc_percent;
+    } last;
+};
+
+struct heap {
+    int64_t size;
+    struct resizes expansions;
+    struct resizes contractions;
+};
+
+struct task {
+    struct histogram life; /* its count is the number of tasks */
+    struct histogram execution;
+    struct histogram wait;
+};
+
+/* A row is identified by its group, name and labels. Rows of one metric are next to each other. */
+struct row {
+    const char *name;
+    const char *group;
+    const char *description; /* or NULL */
+    const char *unit;        /* or NULL; "ns" for times */
+    enum metric_kind kind;
+    const struct label *labels;
+    size_t label_count;
+    uint64_t since_ns; /* elapsed_ns when it was attached or last reset */
+    double observed;   /* the share of the time since then that its probes were attached */
+    bool sampled;      /* the budget is sampling it now */
+    bool approximate;  /* it depends on a sampled figure, as a caller's exclusive time does */
+    bool never_fired;
+    bool cpu_clock;   /* a timer on the CPU clock */
+    uint64_t running; /* calls, spans or tasks that have begun and not ended */
+    union {
+        uint64_t counter;
+        int64_t gauge;              /* or UNKNOWN */
+        struct histogram histogram; /* also of a timer */
+        struct method method;
+        struct gc gc;
+        struct heap heap;
+        struct task task;
+    };
+};
+
+struct group {
+    const char *name;
+    const char *description; /* or NULL */
+    bool enabled;
+};
+
+struct loss {
+    const char *cause; /* lower_snake_case */
+    uint64_t count;    /* never 0 */
+};
+
+/* Something the reader should know: a figure left out and why, a gap, a caveat. */
+struct note {
+    const char *subject; /* a metric, a function or a process */
+    const char *text;
+};
+
+struct target_info {
+    int pid;
+    const char *name;
+    const char *runtime; /* the packs that apply, joined by ", ", or NULL */
+};
+
+enum report_reason {
+    REASON_TIMER,
+    REASON_SIGNAL,
+    REASON_FINAL,
+};
+
+struct snapshot {
+    struct arena *arena;
+    unsigned references;
+
+    char session_id[17];
+    struct timespec time;
+    enum report_reason reason;
+    uint64_t elapsed_ns;
+    uint64_t probe_ns;       /* the estimated time that probes have cost the targets */
+    double overhead_percent; /* that, of the targets' CPU time or of one CPU if that is more */
+    double budget_percent;   /* NAN when off */
+
+    const struct target_info *targets; /* the live ones, or the last if none is */
+    size_t target_count;
+    const struct group *groups; /* disabled ones too */
+    size_t group_count;
+    const struct row *rows; /* in the order of their groups */
+    size_t row_count;
+    const struct call_path *paths;
+    size_t path_count;
+    const struct loss *losses;
+    size_t loss_count;
+    const struct note *notes;
+    size_t note_count;
+};
+
+/* Empty, with one reference. */
+struct snapshot *snapshot_new(void);
+struct snapshot *snapshot_ref(struct snapshot *snapshot);
+void snapshot_unref(struct snapshot *snapshot);

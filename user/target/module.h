@@ -1,0 +1,81 @@
+/*
+ * One ELF file: an executable or a library. Its contents are untrusted.
+ *
+ * Addresses are link-time ones, as nm prints them. Tables are read on first use, and all that a
+ * module returns lives as long as it does.
+ */
+#pragma once
+
+#include "spec/spec.h"
+
+struct module;
+
+struct symbol {
+    const char *raw;  /* as in the symbol table, without a version */
+    const char *name; /* demangled, without parameters, hash or clone suffix */
+    uint64_t address;
+    uint64_t size;    /* never 0: from the unwind table or the next symbol if need be */
+    bool is_clone;    /* .isra, .constprop, .part: its arguments may not be those of the source */
+    bool is_part;     /* .part: the original may call it to finish the same call */
+    const char *note; /* NULL, or what the user should know, such as an alias that counts too */
+};
+
+typedef VEC(struct symbol) symbol_list;
+
+/* A USDT argument: base + index * scale + displacement, or what is stored there. */
+struct usdt_argument {
+    const char *unsupported; /* NULL, or why it cannot be read */
+    bool in_memory;
+    enum cpu_register base;  /* CPU_NONE for a constant; CPU_RIP: displacement is an address */
+    enum cpu_register index; /* or CPU_NONE */
+    uint8_t scale;
+    uint8_t shift; /* 8 for %ah and its like */
+    uint8_t size;
+    bool is_signed;
+    int64_t displacement;
+};
+
+struct usdt_site {
+    const char *provider;
+    const char *name;
+    uint64_t address;
+    uint64_t semaphore; /* its address, or 0 */
+    struct usdt_argument arguments[EXPR_MAX_ARGUMENTS];
+    size_t argument_count;
+};
+
+typedef VEC(const struct usdt_site *) usdt_list;
+
+enum module_abi {
+    ABI_SYSTEM_V,
+    ABI_GO_REGISTERS,
+    ABI_GO_STACK,
+};
+
+/* Says what is wrong with a file that is not ELF, is cut short, or is for another machine. */
+int module_open(const char *path, struct module **module);
+void module_free(struct module *module);
+
+const char *module_path(const struct module *module); /* as the target knows it */
+const char *module_name(const struct module *module); /* the path's last part */
+int module_fd(const struct module *module);           /* open on the very file that is mapped */
+enum module_abi module_abi_at(struct module *module, uint64_t address);
+
+/* The bytes loaded at `address` and how many follow in that segment, or NULL. */
+const uint8_t *module_bytes(const struct module *module, uint64_t address, size_t *available);
+int module_file_offset(const struct module *module, uint64_t address, uint64_t *offset);
+
+/* The function that holds `address`, from the symbols or else the unwind table (with no name). */
+bool module_function_at(struct module *module, uint64_t address, struct symbol *function);
+/* Of a function or a variable, by raw or demangled name. */
+int module_symbol_address(struct module *module, const char *name, uint64_t *address);
+int module_member_offset(struct module *module, const char *type, const char *member,
+                         uint64_t *offset);
+/* Calls `visit` with each name that the module imports, until it returns true. */
+bool module_any_import(struct module *module, bool (*visit)(const char *name, void *context),
+                       void *context);
+/* The imported name whose address the loader stores at `slot`, or NULL. */
+const char *module_import_at(struct module *module, uint64_t slot);
+/* The contents of a section, or NULL. */
+const uint8_t *module_section(struct module *module, const char *name, uint64_t *address,
+                              size_t *size);

@@ -1,0 +1,59 @@
+/* A running process and the modules that it has mapped. */
+#pragma once
+
+#include "target/module.h"
+
+#include <sys/types.h>
+
+/* Opens each file once, however many processes map it, and owns the modules. */
+struct module_cache;
+
+struct mapped_module {
+    struct module *module;
+    uint64_t bias; /* run-time address less link-time address */
+    bool is_executable;
+    bool is_loader;
+    bool is_expected; /* not mapped yet: see process_expect_module */
+};
+
+struct process {
+    pid_t pid;
+    int pidfd; /* readable once the whole process has exited */
+    char name[16];
+    bool has_generated_code; /* executable memory that no file backs */
+    bool has_seccomp;
+    VEC(struct mapped_module) modules; /* the executable first */
+};
+
+typedef VEC(pid_t) pid_list;
+
+struct module_cache *module_cache_new(void);
+/* Frees the modules for which `in_use` is false. */
+void module_cache_prune(struct module_cache *cache,
+                        bool (*in_use)(const struct module *module, void *context), void *context);
+void module_cache_free(struct module_cache *cache);
+
+/* With `quiet`, failures are not explained: the process was found, not named by the user. */
+int process_open(struct module_cache *cache, pid_t pid, bool quiet, struct process **process);
+/* Reads the name and the maps again. Returns 1 if the modules changed, 0 if not, or -errno. */
+int process_refresh(struct module_cache *cache, struct process *process);
+void process_free(struct process *process);
+
+/*
+ * Adds a library that the process has not loaded but could: `name` is a path, or a name to look up
+ * as its loader would. Probes placed in it are live from its first instruction. Silent on failure.
+ */
+int process_expect_module(struct module_cache *cache, struct process *process, const char *name);
+
+bool process_is_alive(const struct process *process);
+/* The pid, or a running thread's id if the main thread has exited. */
+pid_t process_live_thread(const struct process *process);
+uint64_t process_cpu_ns(const struct process *process);
+int process_read(const struct process *process, uint64_t address, void *bytes, size_t size);
+/* The function at a run-time address, or NULL. Works after the process has exited. */
+const char *process_symbolize(const struct process *process, uint64_t address);
+
+/* These append to `pids`, never utally's own. The last two explain a failure. */
+void process_find_descendants(pid_t ancestor, pid_list *pids);
+int process_find_by_name(const char *comm, pid_list *pids);
+int process_find_in_cgroup(const char *path, pid_list *pids);
