@@ -1,0 +1,72 @@
+/*
+ * Options that several commands share, as argp child parsers.
+ *
+ * A command lists the ones that it takes in `argp.children` and, at ARGP_KEY_INIT, points each of
+ * `state->child_inputs` at the struct named below, which starts zeroed. Strings point into argv.
+ * Keys from 0x1000 up are taken; a command's own long-only options use 0x100 to 0xfff.
+ */
+#pragma once
+
+#include "backend/backend.h"
+#include "cli/command.h"
+#include "target/process.h"
+
+typedef VEC(const char *) string_list;
+
+/* -p, --name, --cgroup, -- COMMAND, and how they are probed. */
+struct target_options {
+    pid_list pids;
+    const char *name;
+    const char *cgroup;
+    char **command;
+    bool no_follow;
+    bool no_move;
+    bool perf_links;
+    bool dry_run;
+    bool has_budget;
+    double budget_percent; /* 0: off */
+    uint32_t max_rows;     /* 0: the default */
+};
+
+/* PROBE..., --value, --by, --where, --buckets; and -m and --group. */
+struct metric_options {
+    string_list probes;
+    const char *value;
+    string_list by;
+    string_list where;
+    const char *buckets;
+    string_list files;
+    string_list groups;
+};
+
+/* -o, --unit, --clock, --view, --sort and --top. */
+struct output_options {
+    string_list outputs;            /* FORMAT[:DEST]; empty if no -o was given */
+    struct backend_options backend; /* all but its loop and its callback */
+};
+
+/* -i and -d; 0 where not given. */
+struct timing_options {
+    uint64_t interval_ns;
+    uint64_t duration_ns;
+};
+
+/* All that a command which attaches takes. */
+struct run_options {
+    struct target_options target;
+    struct metric_options metric;
+    struct output_options output;
+    struct timing_options timing;
+};
+
+extern const struct argp target_argp; /* struct target_options; having no target is no error here */
+extern const struct argp probe_argp;  /* struct metric_options: PROBE..., --by, --where, ... */
+extern const struct argp group_argp;  /* struct metric_options: -m and --group */
+extern const struct argp output_argp; /* struct output_options */
+extern const struct argp timing_argp; /* struct timing_options */
+extern const struct argp run_argp;    /* struct run_options: all five together */
+
+bool target_is_given(const struct target_options *options);
+
+void output_options_free(struct output_options *options);
+void run_options_free(struct run_options *options);
