@@ -1,4 +1,4 @@
-/* Finds what a probe names. */
+/* Finds what a probe names. To list all of a module's functions or markers, match "*". */
 #pragma once
 
 #include "target/process.h"
@@ -10,8 +10,9 @@ bool match_module(const struct probe_spec *probe, const struct process *process,
 
 /*
  * Appends the functions that match, each address once, clones included and .cold parts left out.
- * An IFUNC stands for the implementation that `process` uses; `process` may be NULL. An address
- * that cannot be shown to start a function or an instruction is an error, which is explained.
+ * An IFUNC stands for the implementation that `process` uses; `process` may be NULL. Where that is
+ * not known, it stands for each one that it could choose, all under its name. An address that
+ * cannot be shown to start a function or an instruction is an error, which is explained.
  */
 int match_functions(const struct probe_spec *probe, const struct process *process,
                     struct module *module, symbol_list *functions);
@@ -22,3 +23,4 @@ bool match_guard(const struct guard *guard, const struct process *process, struc
 
 /* Why nothing matched, with near names or the remedy. The caller frees it. */
 char *match_explain_miss(const struct probe_spec *probe, const struct process *process);
+char *match_explain_miss_in_file(const struct probe_spec *probe, struct module *module);

@@ -17,6 +17,9 @@ struct symbol {
     uint64_t size;    /* never 0: from the unwind table or the next symbol if need be */
     bool is_clone;    /* .isra, .constprop, .part: its arguments may not be those of the source */
     bool is_part;     /* .part: the original may call it to finish the same call */
+    bool is_cold;     /* .cold: a piece of the function `name`, which jumps to it */
+    bool is_inside;   /* an 0x probe that names an instruction in mid-function */
+    bool is_indirect; /* an implementation of the IFUNC `name` */
     const char *note; /* NULL, or what the user should know, such as an alias that counts too */
 };
 
@@ -60,6 +63,11 @@ const char *module_path(const struct module *module); /* as the target knows it 
 const char *module_name(const struct module *module); /* the path's last part */
 int module_fd(const struct module *module);           /* open on the very file that is mapped */
 enum module_abi module_abi_at(struct module *module, uint64_t address);
+const char *module_build_id(struct module *module); /* in hexadecimal, or NULL */
+/* Where its names come from, for people: ".dynsym, /usr/lib/debug/libc.debug". */
+const char *module_symbol_sources(struct module *module);
+/* Whether the functions that it exports are the only ones with names. */
+bool module_is_stripped(struct module *module);
 
 /* The bytes loaded at `address` and how many follow in that segment, or NULL. */
 const uint8_t *module_bytes(const struct module *module, uint64_t address, size_t *available);

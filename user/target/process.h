@@ -22,6 +22,7 @@ struct process {
     char name[16];
     bool has_generated_code; /* executable memory that no file backs */
     bool has_seccomp;
+    char *unreadable; /* NULL, or a mapped library that could not be read, and why */
     VEC(struct mapped_module) modules; /* the executable first */
 };
 
@@ -57,3 +58,18 @@ const char *process_symbolize(const struct process *process, uint64_t address);
 void process_find_descendants(pid_t ancestor, pid_list *pids);
 int process_find_by_name(const char *comm, pid_list *pids);
 int process_find_in_cgroup(const char *path, pid_list *pids);
+
+/* What a list of processes shows. The texts are the process's own: any bytes may be in them. */
+struct process_summary {
+    pid_t pid;
+    uid_t uid;
+    char name[16];
+    char command[256]; /* its arguments, joined by spaces */
+    uint64_t cpu_ns;
+    uint64_t resident_bytes;
+};
+
+typedef VEC(struct process_summary) process_summary_list;
+
+/* Appends every running process but utally and the kernel's threads. */
+void process_list_all(process_summary_list *summaries);
