@@ -122,3 +122,15 @@ struct spec {
     struct arena *arena;
     VEC(struct group_spec *) groups;
 };
+
+struct spec *spec_new(void);
+void spec_free(struct spec *spec);
+
+/* Adds a copy of `group`, whose parts must already be in the arena. */
+struct group_spec *spec_add_group(struct spec *spec, const struct group_spec *group);
+struct group_spec *spec_find_group(const struct spec *spec, const char *name);
+/*
+ * Switches the groups that `names` covers (names or globs, joined by commas) and leaves the others
+ * as they are. A name that covers none is -EINVAL, with near names.
+ */
+int spec_enable_groups(struct spec *spec, const char *names, bool enabled);

@@ -1,0 +1,30 @@
+/* Turns a command line into metric definitions. */
+#pragma once
+
+#include "spec/spec.h"
+
+enum command_kind {
+    COMMAND_COUNT,
+    COMMAND_TIME,
+    COMMAND_HIST,
+    COMMAND_PROFILE,
+};
+
+/* All text is as the user typed it, and is copied. NULL: the option was not given. */
+struct command_spec {
+    enum command_kind kind;
+    const char *group; /* NULL: the command's name. A number is added if the name is taken. */
+    const char *const *probes;
+    size_t probe_count; /* 0 only for profile: every function of the executable */
+    const char *value;  /* hist: what to distribute. count: what to add up in place of 1. */
+    const char *const *by; /* each is an expression, `thread`, `pid`, or several and commas */
+    size_t by_count;
+    const char *const *where; /* all must hold */
+    size_t where_count;
+    const char *buckets;
+    uint64_t unit_ns; /* from parse_time_unit(), or 0 */
+    bool cpu_clock;
+};
+
+/* Adds one enabled group at the end of spec->groups. Bad input is -EINVAL and adds nothing. */
+int spec_add_command(struct spec *spec, const struct command_spec *command);

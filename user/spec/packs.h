@@ -1,0 +1,16 @@
+/* The metrics files that are built into the executable, one for each runtime. */
+#pragma once
+
+#include "spec/spec.h"
+
+struct pack {
+    const char *name; /* the `runtime` of its groups */
+    const char *text; /* its YAML, ready to print */
+};
+
+/* In the order of their names; the last has a NULL name. */
+extern const struct pack builtin_packs[];
+
+const struct pack *pack_find(const char *name);
+/* Adds the groups of every pack. Each says, in `applies`, which processes it is for. */
+int spec_load_packs(struct spec *spec);
