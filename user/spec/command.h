@@ -15,8 +15,8 @@ struct command_spec {
     enum command_kind kind;
     const char *group; /* NULL: the command's name. A number is added if the name is taken. */
     const char *const *probes;
-    size_t probe_count; /* 0 only for profile: every function of the executable */
-    const char *value;  /* hist: what to distribute. count: what to add up in place of 1. */
+    size_t probe_count;    /* 0 only for profile: every function of the executable */
+    const char *value;     /* hist: what to distribute. count: what to add up in place of 1. */
     const char *const *by; /* each is an expression, `thread`, `pid`, or several and commas */
     size_t by_count;
     const char *const *where; /* all must hold */

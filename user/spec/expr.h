@@ -82,3 +82,10 @@ struct condition {
 enum expr_type expr_type(const struct expr *expr);
 /* Whether any node of the tree is of this kind. NULL holds none. */
 bool expr_uses(const struct expr *expr, enum expr_kind kind);
+/* Calls `visit` with each node, parents first, until it returns true. NULL holds none. */
+bool expr_any(const struct expr *expr, bool (*visit)(const struct expr *node, void *context),
+              void *context);
+/* Whether it has a value only once the call has returned or the span has stopped. */
+bool expr_needs_end(const struct expr *expr);
+/* A copy of `node` in the arena. */
+const struct expr *expr_new(struct arena *arena, struct expr node);

@@ -1,0 +1,141 @@
+/* A command is one nameless metric, with a hook for each of its probes. */
+#include "spec/command.h"
+
+#include "spec/hook.h"
+#include "util/log.h"
+
+#include <errno.h>
+
+static const struct {
+    const char *name;
+    enum metric_kind kind;
+} commands[] = {
+    [COMMAND_COUNT] = {"count", METRIC_COUNTER},
+    [COMMAND_TIME] = {"time", METRIC_TIMER},
+    [COMMAND_HIST] = {"hist", METRIC_HISTOGRAM},
+    [COMMAND_PROFILE] = {"profile", METRIC_METHOD},
+};
+
+static bool is_timed(const struct command_spec *command)
+{
+    return command->kind == COMMAND_TIME || command->kind == COMMAND_PROFILE;
+}
+
+static int read_value(struct arena *arena, const struct command_spec *command, struct hook *hook)
+{
+    const struct parse_scope scope = {.arena = arena, .origin = "--value"};
+
+    if (!command->value && command->kind == COMMAND_HIST)
+        return fail(-EINVAL, "hist needs --value EXPR, such as --value arg0 or --value retval");
+    if (!command->value)
+        return 0;
+    if (is_timed(command))
+        return fail(-EINVAL, "%s measures durations and takes no --value; use hist for a value",
+                    commands[command->kind].name);
+    return parse_expr(&scope, command->value, &hook->slots[SLOT_VALUE])
+               ?: value_check(scope.origin, hook->slots[SLOT_VALUE]);
+}
+
+static int read_labels(struct arena *arena, const struct command_spec *command,
+                       struct metric_spec *metric, struct hook *hook)
+{
+    const struct parse_scope scope = {.arena = arena, .origin = "--by"};
+    struct expr_list list = {0};
+
+    for (size_t i = 0; i < command->by_count; i++) {
+        if (parse_expr_list(&scope, command->by[i], &list))
+            return -EINVAL;
+    }
+    for (size_t i = 0; i < list.count; i++) {
+        metric->labels[i].name = label_default_name(arena, metric, list.items[i]);
+        metric->label_count++;
+        hook->slots[SLOT_LABEL + i] = list.items[i];
+    }
+    return 0;
+}
+
+static int read_conditions(struct arena *arena, const struct command_spec *command,
+                           struct hook *hook)
+{
+    const struct parse_scope scope = {.arena = arena, .origin = "--where"};
+
+    for (size_t i = 0; i < command->where_count; i++) {
+        if (parse_conditions(&scope, command->where[i], hook))
+            return -EINVAL;
+    }
+    return 0;
+}
+
+static int read_scale(const struct command_spec *command, const struct hook *hook,
+                      struct metric_spec *metric)
+{
+    const struct expr *value = hook->slots[SLOT_VALUE];
+    bool is_time = is_timed(command) || (value && value->kind == EXPR_DURATION);
+
+    metric->unit = is_time ? "ns" : NULL;
+    if (!command->buckets)
+        return 0;
+    if (command->kind != COMMAND_TIME && command->kind != COMMAND_HIST)
+        return fail(-EINVAL, "%s keeps no histogram; --buckets is for time and hist",
+                    commands[command->kind].name);
+    return parse_buckets("--buckets", command->buckets, is_time ? command->unit_ns ?: 1 : 0,
+                         &metric->layout);
+}
+
+static int read_probes(struct arena *arena, const struct command_spec *command,
+                       const struct hook *model, struct metric_spec *metric)
+{
+    const struct parse_scope scope = {.arena = arena, .origin = commands[command->kind].name};
+    struct hook *hooks = arena_array(arena, struct hook, MAX(command->probe_count, 1));
+
+    if (!command->probe_count && command->kind != COMMAND_PROFILE)
+        return fail(-EINVAL, "%s needs a probe, such as libc:read; `utally list` shows them",
+                    scope.origin);
+    metric->hooks = hooks;
+    metric->hook_count = MAX(command->probe_count, 1);
+    hooks[0] = *model;
+    hooks[0].probe = (struct probe_spec){.text = "*", .pattern = "*", .executable_only = true};
+    for (size_t i = 0; i < command->probe_count; i++) {
+        hooks[i] = *model;
+        if (parse_probe(&scope, command->probes[i], &hooks[i].probe) ||
+            hook_check(scope.origin, &hooks[i]))
+            return -EINVAL;
+    }
+    return 0;
+}
+
+static const char *free_group_name(struct spec *spec, const char *wanted)
+{
+    const char *name = arena_strdup(spec->arena, wanted);
+
+    for (int number = 2; spec_find_group(spec, name); number++)
+        name = arena_printf(spec->arena, "%s%d", wanted, number);
+    return name;
+}
+
+int spec_add_command(struct spec *spec, const struct command_spec *command)
+{
+    struct arena *arena = spec->arena;
+    struct metric_spec *metric = arena_array(arena, struct metric_spec, 1);
+    struct hook hook = {.role = HOOK_EVENT};
+
+    metric->kind = commands[command->kind].kind;
+    if (read_value(arena, command, &hook) || read_labels(arena, command, metric, &hook) ||
+        read_conditions(arena, command, &hook) || read_scale(command, &hook, metric))
+        return -EINVAL;
+    metric->cpu_clock = command->cpu_clock && command->kind != COMMAND_PROFILE &&
+                        (is_timed(command) || hook_uses(&hook, EXPR_DURATION));
+    if (is_timed(command) || hook_uses(&hook, EXPR_RETVAL) || hook_uses(&hook, EXPR_DURATION))
+        hook_move_to_return(arena, &hook);
+    if (read_probes(arena, command, &hook, metric))
+        return -EINVAL;
+
+    const char *name = free_group_name(spec, command->group ?: commands[command->kind].name);
+
+    spec_add_group(spec, &(struct group_spec){.name = name,
+                                              .enabled = true,
+                                              .must_match = true,
+                                              .metrics = metric,
+                                              .metric_count = 1});
+    return 0;
+}

@@ -1,0 +1,434 @@
+/* Expressions and conditions, by recursive descent. A NULL expression means a fault was told. */
+#include "spec/scanner.h"
+#include "util/suggest.h"
+
+#define MAX_NESTING 32
+#define MAX_CHAINED_LOADS 3
+#define MAX_PENDING_VALUES 4
+
+/* An expression, and what it points to if a cast said so. */
+struct operand {
+    const struct expr *expr;
+    struct c_type type;
+};
+
+struct named {
+    const char *name;
+    int value;
+};
+
+static const struct named builtins[] = {
+    {"retval", EXPR_RETVAL}, {"duration", EXPR_DURATION}, {"tid", EXPR_TID},
+    {"pid", EXPR_PID},       {"comm", EXPR_COMM},         {"thread", EXPR_THREAD},
+    {"str", EXPR_STRING},    {"sym", EXPR_SYMBOL},        {"entry", EXPR_ENTRY},
+    {"reg", EXPR_REGISTER},  {"addr", EXPR_ADDRESS},      {"offsetof", EXPR_OFFSET},
+    {"usym", EXPR_SYMBOL},   {"uaddr", EXPR_ADDRESS},     {NULL, 0},
+};
+
+static const struct named registers[] = {
+    {"ax", CPU_RAX}, {"bx", CPU_RBX}, {"cx", CPU_RCX}, {"dx", CPU_RDX}, {"si", CPU_RSI},
+    {"di", CPU_RDI}, {"bp", CPU_RBP}, {"sp", CPU_RSP}, {"8", CPU_R8},   {"9", CPU_R9},
+    {"10", CPU_R10}, {"11", CPU_R11}, {"12", CPU_R12}, {"13", CPU_R13}, {"14", CPU_R14},
+    {"15", CPU_R15}, {NULL, 0},
+};
+
+/* Longer tokens come before those that begin them. */
+static const struct named comparisons[] = {
+    {"==", COMPARE_EQ}, {"!=", COMPARE_NE}, {"<=", COMPARE_LE}, {">=", COMPARE_GE},
+    {"<", COMPARE_LT},  {">", COMPARE_GT},  {NULL, 0},
+};
+
+/* By how tightly they bind, loosest first. */
+static const struct named operators[][3] = {
+    {{"&", EXPR_AND}},
+    {{">>", EXPR_SHIFT_RIGHT}},
+    {{"+", EXPR_ADD}, {"-", EXPR_SUBTRACT}},
+    {{"*", EXPR_MULTIPLY}},
+};
+
+static struct operand parse_binary(struct scanner *scanner, size_t level);
+
+static const struct named *find_named(const struct named *table, const char *name)
+{
+    while (table->name && strcmp(table->name, name) != 0)
+        table++;
+    return table->name ? table : NULL;
+}
+
+static const struct named *scan_named(struct scanner *scanner, const struct named *table)
+{
+    while (table->name && !scan_token(scanner, table->name))
+        table++;
+    return table->name ? table : NULL;
+}
+
+static bool count_node(const struct expr *node, void *count)
+{
+    (void)node;
+    return ++*(size_t *)count > EXPR_MAX_NODES;
+}
+
+static const struct expr *make(struct scanner *scanner, struct expr node)
+{
+    size_t count = 0;
+
+    if (expr_any(&node, count_node, &count))
+        scanner_fail(scanner, scanner->at, "too long: an expression has at most %d parts",
+                     EXPR_MAX_NODES);
+    return scanner->failed ? NULL : expr_new(scanner->scope->arena, node);
+}
+
+static const struct expr *make_constant(struct scanner *scanner, int64_t number)
+{
+    return make(scanner, (struct expr){.kind = EXPR_CONSTANT, .number = number});
+}
+
+static const struct expr *make_binary(struct scanner *scanner, enum expr_kind kind,
+                                      const struct expr *left, const struct expr *right)
+{
+    if (!left || !right)
+        return NULL;
+    if (left->kind == EXPR_CONSTANT && right->kind == EXPR_CONSTANT) {
+        uint64_t first = (uint64_t)left->number;
+        uint64_t second = (uint64_t)right->number;
+
+        if (kind == EXPR_ADD || kind == EXPR_SUBTRACT)
+            return make_constant(scanner, (int64_t)(first + (kind == EXPR_ADD ? second : -second)));
+        if (kind == EXPR_MULTIPLY)
+            return make_constant(scanner, (int64_t)(first * second));
+    }
+    return make(scanner, (struct expr){.kind = kind, .left = left, .right = right});
+}
+
+static bool is_number(const struct expr *expr)
+{
+    return expr_type(expr) == TYPE_SIGNED || expr_type(expr) == TYPE_UNSIGNED;
+}
+
+static const struct expr *need_number(struct scanner *scanner, const char *place,
+                                      const struct expr *expr)
+{
+    if (expr && !is_number(expr))
+        return scanner_fail(scanner, place, "expected a number here, but this is text");
+    return expr;
+}
+
+static const struct expr *parse_number(struct scanner *scanner)
+{
+    const char *start = scanner->at;
+
+    return need_number(scanner, start, parse_binary(scanner, 0).expr);
+}
+
+static const char *parse_name(struct scanner *scanner)
+{
+    const char *name = scan_string(scanner) ?: scan_word(scanner);
+
+    return name ?: scanner_fail(scanner, scanner->at, "expected a name in quotes");
+}
+
+static int64_t parse_register(struct scanner *scanner)
+{
+    const char *start = scanner->at;
+    const char *name = parse_name(scanner) ?: "";
+    const struct named *found = find_named(registers, name + (*name == 'r'));
+
+    if (!found)
+        scanner_fail(scanner, start, "unknown register; the registers are rax to r15");
+    return found ? found->value : 0;
+}
+
+static void parse_operands(struct scanner *scanner, struct expr *call)
+{
+    const char *start = scanner->at;
+
+    if (call->kind == EXPR_REGISTER) {
+        call->number = parse_register(scanner);
+    } else if (call->kind == EXPR_ADDRESS || call->kind == EXPR_OFFSET) {
+        call->text = parse_name(scanner);
+        if (call->kind == EXPR_OFFSET && scan_expect(scanner, ","))
+            call->member = parse_name(scanner);
+    } else if (call->kind == EXPR_ENTRY) {
+        call->left = parse_binary(scanner, 0).expr;
+        if (expr_needs_end(call->left) || expr_uses(call->left, EXPR_ENTRY))
+            scanner_fail(scanner, start, "entry() cannot hold retval, duration or entry()");
+    } else {
+        call->left = parse_number(scanner);
+        if (call->kind == EXPR_STRING && scan_token(scanner, ","))
+            call->right = parse_number(scanner);
+    }
+}
+
+static const struct expr *fail_unknown(struct scanner *scanner, const char *place, const char *word)
+{
+    struct suggestions near = {.wanted = word};
+
+    suggest_consider(&near, "arg0");
+    for (const struct named *builtin = builtins; builtin->name; builtin++)
+        suggest_consider(&near, builtin->name);
+
+    auto_free char *hint = suggest_text(&near);
+
+    return scanner_fail(scanner, place, "unknown name '%.40s'%s", word,
+                        near.count ? hint
+                                   : "; use arg0, arg1, ..., retval, duration, tid, comm, "
+                                     "str(), sym(), a number, or text in quotes");
+}
+
+static const struct expr *parse_word(struct scanner *scanner, const char *place, const char *word)
+{
+    const struct named *builtin = find_named(builtins, word);
+    struct expr node = {.kind = EXPR_ARGUMENT};
+
+    if (strncmp(word, "arg", 3) == 0 && word[3] && !word[3 + strspn(word + 3, "0123456789")]) {
+        node.number = strtol(word + 3, NULL, 10);
+        if (node.number >= EXPR_MAX_ARGUMENTS)
+            scanner_fail(scanner, place, "the last argument is arg%d", EXPR_MAX_ARGUMENTS - 1);
+        return make(scanner, node);
+    }
+    if (!builtin)
+        return fail_unknown(scanner, place, word);
+    node.kind = (enum expr_kind)builtin->value;
+    if (node.kind < EXPR_RETVAL || node.kind > EXPR_THREAD) {
+        if (scan_expect(scanner, "("))
+            parse_operands(scanner, &node);
+        scan_expect(scanner, ")");
+    }
+    return make(scanner, node);
+}
+
+static const struct expr *parse_variable(struct scanner *scanner, const char *place)
+{
+    const struct parse_scope *scope = scanner->scope;
+    struct suggestions near = {.wanted = scan_word(scanner) ?: ""};
+
+    for (size_t i = 0; i < scope->variable_count; i++) {
+        const struct variable *variable = &scope->variables[i];
+
+        if (strcmp(variable->name, near.wanted) == 0)
+            return make(scanner, (struct expr){.kind = EXPR_VARIABLE, .variable = variable});
+        suggest_consider(&near, variable->name);
+    }
+
+    auto_free char *hint = suggest_text(&near);
+
+    return scanner_fail(scanner, place, "unknown variable%s",
+                        near.count ? hint : "; a metrics file declares them under 'variables'");
+}
+
+static struct operand parse_primary(struct scanner *scanner)
+{
+    const char *start = scanner->at;
+    struct operand result = {0};
+    const char *text;
+    int64_t number;
+
+    if (scan_token(scanner, "(")) {
+        result = parse_binary(scanner, 0);
+        return scan_expect(scanner, ")") ? result : (struct operand){0};
+    }
+    if (scan_token(scanner, "$"))
+        result.expr = parse_variable(scanner, start);
+    else if (scan_number(scanner, &number))
+        result.expr = make_constant(scanner, number);
+    else if ((text = scan_string(scanner)))
+        result.expr = make(scanner, (struct expr){.kind = EXPR_TEXT, .text = text});
+    else if ((text = scan_word(scanner)))
+        result.expr = parse_word(scanner, start, text);
+    else
+        scanner_fail(scanner, start, "expected a value, such as arg0, retval or 12");
+    return result;
+}
+
+static unsigned chained_loads(const struct expr *expr)
+{
+    if (!expr)
+        return 0;
+
+    unsigned left = chained_loads(expr->left);
+    unsigned right = chained_loads(expr->right);
+
+    return MAX(left, right) + (expr->kind == EXPR_LOAD);
+}
+
+static struct operand dereference(struct scanner *scanner, const char *place, struct operand from)
+{
+    struct expr load = {.kind = EXPR_LOAD, .left = from.expr, .size = 8, .is_signed = true};
+    struct c_type type = {0};
+
+    if (from.type.pointers > 1) {
+        load.is_signed = false;
+        type = from.type;
+        type.pointers--;
+    } else if (from.type.pointers) {
+        load.size = from.type.size;
+        load.is_signed = from.type.is_signed;
+    }
+    if (!load.size)
+        scanner_fail(scanner, place, "a void pointer cannot be read; cast it, as in *(u32 *)arg0");
+    if (chained_loads(&load) > MAX_CHAINED_LOADS)
+        scanner_fail(scanner, place, "at most %d loads may follow one another", MAX_CHAINED_LOADS);
+    return (struct operand){make(scanner, load), type};
+}
+
+static struct operand parse_unary(struct scanner *scanner);
+
+static struct operand parse_prefixed(struct scanner *scanner)
+{
+    const char *start = scanner->at;
+    struct c_type type;
+
+    if (!scan_cast(scanner, &type) && !scan_token(scanner, "*") && !scan_token(scanner, "-"))
+        return parse_primary(scanner);
+
+    const char *place = scanner->at;
+    struct operand inner = parse_unary(scanner);
+
+    if (!need_number(scanner, place, inner.expr))
+        return (struct operand){0};
+    if (*start == '*')
+        return dereference(scanner, start, inner);
+    if (*start == '-')
+        inner.expr = make_binary(scanner, EXPR_SUBTRACT, make_constant(scanner, 0), inner.expr);
+    else if (!type.pointers)
+        inner.expr = make(scanner, (struct expr){.kind = EXPR_CAST,
+                                                 .left = inner.expr,
+                                                 .size = type.size,
+                                                 .is_signed = type.is_signed});
+    return (struct operand){inner.expr, type};
+}
+
+static struct operand parse_unary(struct scanner *scanner)
+{
+    struct operand result = {0};
+
+    if (++scanner->nesting > MAX_NESTING)
+        scanner_fail(scanner, scanner->at, "nested more than %d deep", MAX_NESTING);
+    if (!scanner->failed)
+        result = parse_prefixed(scanner);
+    scanner->nesting--;
+    return result;
+}
+
+/* As in C, what is added to a pointer counts in units of what it points to. */
+static struct operand combine(struct scanner *scanner, enum expr_kind kind, struct operand left,
+                              struct operand right)
+{
+    bool steps = kind == EXPR_ADD || kind == EXPR_SUBTRACT;
+
+    if (kind == EXPR_ADD && right.type.pointers && !left.type.pointers)
+        return combine(scanner, kind, right, left);
+    if (!steps || !left.type.pointers || right.type.pointers)
+        return (struct operand){.expr = make_binary(scanner, kind, left.expr, right.expr)};
+
+    int64_t stride = left.type.pointers > 1 ? 8 : left.type.size;
+
+    if (stride > 1)
+        right.expr =
+            make_binary(scanner, EXPR_MULTIPLY, right.expr, make_constant(scanner, stride));
+    return (struct operand){make_binary(scanner, kind, left.expr, right.expr), left.type};
+}
+
+static struct operand parse_binary(struct scanner *scanner, size_t level)
+{
+    if (level == ARRAY_SIZE(operators))
+        return parse_unary(scanner);
+
+    const char *start = scanner->at;
+    struct operand left = parse_binary(scanner, level + 1);
+    const struct named *found;
+
+    while (left.expr && (found = scan_named(scanner, operators[level]))) {
+        const char *place = scanner->at;
+        struct operand right = parse_binary(scanner, level + 1);
+
+        left.expr = need_number(scanner, start, left.expr);
+        right.expr = need_number(scanner, place, right.expr);
+        left = combine(scanner, (enum expr_kind)found->value, left, right);
+    }
+    return left;
+}
+
+/* How many values are held at once while it is worked out from left to right. */
+static unsigned pending_values(const struct expr *expr)
+{
+    unsigned left = expr->left ? pending_values(expr->left) : 1;
+    unsigned right = expr->right ? pending_values(expr->right) + 1 : 1;
+
+    return MAX(left, right);
+}
+
+static const struct expr *parse_whole(struct scanner *scanner)
+{
+    const char *start = scanner->at;
+    const struct expr *expr = parse_binary(scanner, 0).expr;
+
+    if (expr && pending_values(expr) > MAX_PENDING_VALUES)
+        return scanner_fail(scanner, start,
+                            "this holds more than %d values at once; put its deepest part first",
+                            MAX_PENDING_VALUES);
+    return expr;
+}
+
+int parse_expr(const struct parse_scope *scope, const char *text, const struct expr **expr)
+{
+    struct scanner scanner = scanner_start(scope, text);
+
+    *expr = parse_whole(&scanner);
+    return scanner_finish(&scanner);
+}
+
+int parse_expr_list(const struct parse_scope *scope, const char *text, struct expr_list *list)
+{
+    struct scanner scanner = scanner_start(scope, text);
+
+    do {
+        if (list->count == MAX_LABELS)
+            scanner_fail(&scanner, scanner.at, "a metric has at most %d labels", MAX_LABELS);
+        else
+            list->items[list->count++] = parse_whole(&scanner);
+    } while (!scanner.failed && scan_token(&scanner, ","));
+    return scanner_finish(&scanner);
+}
+
+static struct condition parse_condition(struct scanner *scanner)
+{
+    const char *start = scanner->at;
+    const struct expr *left = parse_whole(scanner);
+    const char *middle = scanner->at;
+    const struct named *found = scan_named(scanner, comparisons);
+    const char *end = scanner->at;
+
+    if (!found)
+        scanner_fail(scanner, middle, "expected one of == != < <= > >=, and then a constant");
+
+    const struct expr *right = parse_whole(scanner);
+
+    if (!left || !found || !right)
+        return (struct condition){0};
+    if (expr_type(left) == TYPE_SYMBOL || expr_type(left) == TYPE_THREAD)
+        scanner_fail(scanner, start, "this is only a label; compare an address, tid or comm");
+    else if (right->kind != (is_number(left) ? EXPR_CONSTANT : EXPR_TEXT))
+        scanner_fail(scanner, end, "expected %s",
+                     is_number(left) ? "a constant number; compare two values as A - B > 0, and "
+                                       "text as str(A) == \"text\""
+                                     : "text in quotes");
+    else if (!is_number(left) && found->value != COMPARE_EQ && found->value != COMPARE_NE)
+        scanner_fail(scanner, middle, "text can only be compared with == or !=");
+    return (struct condition){left, (enum comparison)found->value, right};
+}
+
+int parse_conditions(const struct parse_scope *scope, const char *text, struct hook *hook)
+{
+    struct scanner scanner = scanner_start(scope, text);
+
+    do {
+        if (hook->condition_count == MAX_CONDITIONS)
+            scanner_fail(&scanner, scanner.at, "a probe has at most %d conditions", MAX_CONDITIONS);
+        else
+            hook->conditions[hook->condition_count++] = parse_condition(&scanner);
+    } while (!scanner.failed && scan_token(&scanner, "&&"));
+    if (*scanner.at == '|')
+        scanner_fail(&scanner, scanner.at, "conditions can only be joined by &&");
+    return scanner_finish(&scanner);
+}
