@@ -1,61 +1,30 @@
-# Builds build/utally. `make V=1` prints each command.
+# Builds build/utally. `make help` lists the other targets; docs/development.md explains them.
 
 BUILD ?= build
+FIXTURES := $(BUILD)/fixtures
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 CFLAGS ?= -O2 -g
 
-PACKAGES := libbpf libelf libdw yaml-0.1 json-c libevent_core libevent_extra libprotobuf-c zlib \
-	liblzma ncursesw
-WARNINGS := -Wall -Wextra -Wconversion -Werror
-ALL_CPPFLAGS := -D_GNU_SOURCE -Iuser -Iinclude -isystem $(BUILD)/gen $(CPPFLAGS)
-ALL_CFLAGS := -std=gnu11 -pthread $(WARNINGS) $(CFLAGS)
-LIBS := -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -lZydis -liberty -lm
-BPF_CFLAGS := -std=gnu11 -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -Iinclude -Ivmlinux
+MAKEFLAGS += --no-builtin-rules
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SECONDEXPANSION:
 
 Q := $(if $(filter 1,$(V)),,@)
 say = $(Q)mkdir -p $(@D)$(if $(Q),; printf '  %-6s %s\n' $(1) $@)
 
-SOURCES := $(wildcard user/*/*.c user/*/*/*.c)
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
-ARCHIVE := $(BUILD)/libutally.a
+# packages.mk may install what the others ask pkg-config about, and any file may use the variables
+# and functions of these four.
+FIRST := mk/packages.mk mk/product.mk mk/fixtures.mk mk/test.mk
+include $(FIRST) $(filter-out $(FIRST),$(sort $(wildcard mk/*.mk)))
 
-.PHONY: all clean
-.DELETE_ON_ERROR:
-.SECONDARY:
-all: $(BUILD)/utally
-
-$(BUILD)/%.o: %.c
-	$(call say,CC)
-	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MD -MP -c $< -o $@
-
-$(ARCHIVE): $(OBJECTS)
-	$(call say,AR)
-	$(Q)rm -f $@ && $(AR) qcs $@ $^
-
-$(BUILD)/utally: $(BUILD)/user/main.o $(ARCHIVE)
-	$(call say,LINK)
-	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
-
-$(BUILD)/bpf/utally.bpf.o: bpf/utally.bpf.c
-	$(call say,BPF)
-	$(Q)$(CLANG) $(BPF_CFLAGS) -MD -MP -MT $@ -MF $(@:.o=.d) -c $< -o $@.full
-	$(Q)$(BPFTOOL) gen object $@ $@.full
-
-$(BUILD)/gen/utally.skel.h: $(BUILD)/bpf/utally.bpf.o
-	$(call say,SKEL)
-	$(Q)$(BPFTOOL) gen skeleton $< name utally_bpf > $@
-
-$(BUILD)/user/probe/kernel.o: $(BUILD)/gen/utally.skel.h
-
-# One test program for each folder of tests/unit: build/tests/unit-spec, build/tests/unit-plan, ...
-.SECONDEXPANSION:
-objects_of = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
-$(BUILD)/tests/unit-%: $$(call objects_of,tests/unit/$$*/*.c) $(ARCHIVE)
-	$(call say,LINK)
-	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ $(LIBS) -lcriterion -o $@
-
-clean:
+.PHONY: clean help
+clean: ## remove everything that was built
 	rm -rf $(BUILD)
 
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+help: ## list these targets
+	@sed -n 's/^\([a-z-]*\):.* ## \(.*\)/\1\t\2/p' Makefile mk/*.mk | sort | expand -t 14
+
+-include $(shell find $(BUILD) -name '*.d' -type f 2>/dev/null)

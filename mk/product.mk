@@ -1,0 +1,62 @@
+# The executable, its BPF object and its installation.
+
+ifeq ($(SANITIZE),1)
+override BUILD := $(BUILD)/sanitize
+SANITIZERS := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+endif
+
+PREFIX ?= /usr/local
+
+PACKAGES := libbpf libelf libdw yaml-0.1 json-c libevent_core libevent_extra libprotobuf-c zlib \
+	liblzma ncursesw
+WARNINGS := -Wall -Wextra -Wconversion -Werror
+ALL_CPPFLAGS := -D_GNU_SOURCE -Iuser -Iinclude -isystem $(BUILD)/gen $(CPPFLAGS)
+ALL_CFLAGS := -std=gnu11 -pthread $(WARNINGS) $(CFLAGS) $(SANITIZERS)
+LIBS := -Wl,--as-needed $(shell pkg-config --silence-errors --libs $(PACKAGES)) -lZydis -liberty -lm
+BPF_CFLAGS := -std=gnu11 -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -Iinclude -Ivmlinux
+
+SOURCES := $(wildcard user/*/*.c user/*/*/*.c)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+ARCHIVE := $(BUILD)/libutally.a
+
+.PHONY: all install toolchain
+all: $(BUILD)/utally ## build build/utally (V=1 prints commands, SANITIZE=1 adds ASan and UBSan)
+
+# Says what to install, where the compiler would only name a header.
+toolchain:
+	@{ pkg-config --exists $(PACKAGES) && command -v $(CLANG) && command -v $(BPFTOOL) && \
+		printf '#include <%s.h>\n' Zydis/Status libiberty/demangle uthash | $(CC) -E -; \
+	} >/dev/null 2>&1 || { \
+		echo "Tools or libraries are missing; mk/packages/build.txt lists them all. On Debian:"; \
+		echo "    sudo apt-get install $$(mk/packages/manage missing build)"; exit 1; } >&2
+
+$(BUILD)/%.o: %.c | toolchain
+	$(call say,CC)
+	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MD -MP -c $< -o $@
+
+# Other files may add to OBJECTS.
+$(ARCHIVE): $$(OBJECTS)
+	$(call say,AR)
+	$(Q)rm -f $@ && $(AR) qcs $@ $^
+
+$(BUILD)/utally: $(BUILD)/user/main.o $(ARCHIVE)
+	$(call say,LINK)
+	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+$(BUILD)/bpf/utally.bpf.o: bpf/utally.bpf.c | toolchain
+	$(call say,BPF)
+	$(Q)$(CLANG) $(BPF_CFLAGS) -MD -MP -MT $@ -MF $(@:.o=.d) -c $< -o $@.full
+	$(Q)$(BPFTOOL) gen object $@ $@.full
+
+$(BUILD)/gen/utally.skel.h: $(BUILD)/bpf/utally.bpf.o
+	$(call say,SKEL)
+	$(Q)$(BPFTOOL) gen skeleton $< name utally_bpf > $@
+
+$(BUILD)/user/probe/kernel.o: $(BUILD)/gen/utally.skel.h
+
+# The generated headers that sources include, which the linter needs too.
+GENERATED += $(BUILD)/gen/utally.skel.h
+
+# Other files add what they install as prerequisites of this.
+install: $(BUILD)/utally ## install under $(DESTDIR)$(PREFIX)
+	install -D -m 755 $(BUILD)/utally "$(DESTDIR)$(PREFIX)/bin/utally"
