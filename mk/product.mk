@@ -8,7 +8,7 @@ endif
 PREFIX ?= /usr/local
 
 PACKAGES := libbpf libelf libdw yaml-0.1 json-c libevent_core libevent_extra libprotobuf-c zlib \
-	liblzma ncursesw
+	liblzma ncursesw libutf8proc
 WARNINGS := -Wall -Wextra -Wconversion -Werror
 ALL_CPPFLAGS := -D_GNU_SOURCE -Iuser -Iinclude -isystem $(BUILD)/gen $(CPPFLAGS)
 ALL_CFLAGS := -std=gnu11 -pthread $(WARNINGS) $(CFLAGS) $(SANITIZERS)

@@ -32,8 +32,16 @@ struct backend_options {
     void *context;
 };
 
+enum destination_kind {
+    DESTINATION_STREAM,   /* a file, or by default standard output */
+    DESTINATION_REQUIRED, /* there is no default */
+    DESTINATION_OPTIONAL, /* the default is not standard output */
+};
+
 struct backend_ops {
     const char *format;
+    enum destination_kind destination;
+    const char *example; /* of a DESTINATION_REQUIRED, for the message when it is missing */
     /* `destination` is what follows "FORMAT:", or NULL. Runs before anything is attached. */
     int (*open)(const char *destination, const struct backend_options *options, void **state);
     /* The first snapshot of a session, for its id, time and targets. This and `reopen` may be NULL.
@@ -43,6 +51,8 @@ struct backend_ops {
     void (*report)(void *state, struct snapshot *snapshot);
     void (*end)(void *state);
     void (*reopen)(void *state);
+    /* Whether its reader has gone for good, as after `| head`. May be NULL. */
+    bool (*gone)(void *state);
     /* Flushes and frees. Returns -errno if any report was lost. */
     int (*close)(void *state);
 };

@@ -13,6 +13,17 @@ struct snapshot *snapshot_new(void)
     return snapshot;
 }
 
+struct snapshot *snapshot_like(const struct snapshot *model)
+{
+    struct arena *arena = arena_new();
+    struct snapshot *snapshot = arena_copy(arena, model, sizeof(*model));
+
+    snapshot->arena = arena;
+    snapshot->references = 1;
+    snapshot->source = NULL;
+    return snapshot;
+}
+
 struct snapshot *snapshot_ref(struct snapshot *snapshot)
 {
     snapshot->references++;
@@ -21,6 +32,15 @@ struct snapshot *snapshot_ref(struct snapshot *snapshot)
 
 void snapshot_unref(struct snapshot *snapshot)
 {
-    if (snapshot && --snapshot->references == 0)
+    while (snapshot && --snapshot->references == 0) {
+        struct snapshot *source = snapshot->source;
+
         arena_free(snapshot->arena);
+        snapshot = source;
+    }
+}
+
+void cleanup_snapshot(struct snapshot **snapshot)
+{
+    snapshot_unref(*snapshot);
 }

@@ -36,6 +36,7 @@ struct histogram {
     bool sum_overflowed; /* the true sum does not fit 64 bits */
     int64_t min;         /* these two mean nothing while count is 0 */
     int64_t max;
+    bool extremes_estimated;      /* in a difference: min and max are only bounds */
     const struct bucket *buckets; /* those that are not empty, in order */
     size_t bucket_count;
 };
@@ -167,10 +168,12 @@ enum report_reason {
 struct snapshot {
     struct arena *arena;
     unsigned references;
+    struct snapshot *source; /* one that this shares memory with, and holds a reference to */
 
     char session_id[17];
     struct timespec time;
     enum report_reason reason;
+    uint64_t start_ns; /* of a difference: the elapsed_ns at which it starts; otherwise 0 */
     uint64_t elapsed_ns;
     uint64_t probe_ns;       /* the estimated time that probes have cost the targets */
     double overhead_percent; /* that, of the targets' CPU time or of one CPU if that is more */
@@ -192,5 +195,10 @@ struct snapshot {
 
 /* Empty, with one reference. */
 struct snapshot *snapshot_new(void);
+/* With the fields of `model`, which still point into it, and one reference. */
+struct snapshot *snapshot_like(const struct snapshot *model);
 struct snapshot *snapshot_ref(struct snapshot *snapshot);
 void snapshot_unref(struct snapshot *snapshot);
+
+#define auto_snapshot __attribute__((cleanup(cleanup_snapshot)))
+void cleanup_snapshot(struct snapshot **snapshot);

@@ -1,6 +1,6 @@
 #include "util/log.h"
 
-#include "util/base.h"
+#include "util/text.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -27,8 +27,10 @@ void log_message(enum log_level level, const char *format, ...)
     if (level == LOG_LEVEL_DEBUG && !show_debug)
         return;
     va_start(arguments, format);
-    auto_free char *message = xvasprintf(format, arguments);
+    auto_free char *raw = xvasprintf(format, arguments);
     va_end(arguments);
+
+    auto_free char *message = text_escape(raw, TEXT_LINES);
 
     if (current_sink)
         current_sink(sink_context, level, message);

@@ -1,0 +1,203 @@
+/* Adds and subtracts edges and call paths, whose rows have other indexes in each snapshot. */
+#include "snapshot/calls.h"
+
+#include <libiberty/hashtab.h>
+
+/* An edge (`owner` is its method's row) or a path (`owner` is its parent). */
+struct link {
+    uint32_t owner;
+    uint32_t row;
+    struct call_figures figures;
+};
+
+struct links {
+    struct link *items;
+    size_t count;
+    htab_t table;
+};
+
+static hashval_t hash_link(const void *entry)
+{
+    const struct link *link = entry;
+
+    return link->owner * 2654435761U + link->row;
+}
+
+static int same_link(const void *a, const void *b)
+{
+    const struct link *one = a;
+    const struct link *other = b;
+
+    return one->owner == other->owner && one->row == other->row;
+}
+
+static struct links links_new(size_t capacity)
+{
+    return (struct links){
+        .items = xmalloc(capacity * sizeof(struct link)),
+        .table = htab_create(2 * capacity, hash_link, same_link, NULL),
+    };
+}
+
+static void links_free(struct links *links)
+{
+    htab_delete(links->table);
+    free(links->items);
+}
+
+#define auto_links __attribute__((cleanup(links_free)))
+
+static void combine_time(int64_t *into, int64_t from, bool subtract)
+{
+    if (*into == UNKNOWN || from == UNKNOWN)
+        *into = UNKNOWN;
+    else if (subtract)
+        *into = from < *into ? (int64_t)((uint64_t)*into - (uint64_t)from) : 0;
+    else if (__builtin_add_overflow(*into, from, into))
+        *into = INT64_MAX;
+}
+
+void call_figures_combine(struct call_figures *into, const struct call_figures *from, bool subtract)
+{
+    into->count =
+        subtract ? into->count - MIN(into->count, from->count) : into->count + from->count;
+    combine_time(&into->wall.inclusive, from->wall.inclusive, subtract);
+    combine_time(&into->wall.exclusive, from->wall.exclusive, subtract);
+    combine_time(&into->cpu.inclusive, from->cpu.inclusive, subtract);
+    combine_time(&into->cpu.exclusive, from->cpu.exclusive, subtract);
+}
+
+/* Returns the link's index, or NO_PATH if there was none to subtract from. */
+static uint32_t links_apply(struct links *links, const struct link *link, bool subtract)
+{
+    void **slot = htab_find_slot(links->table, link, subtract ? NO_INSERT : INSERT);
+
+    if (!slot)
+        return NO_PATH;
+    if (*slot) {
+        call_figures_combine(&((struct link *)*slot)->figures, &link->figures, subtract);
+    } else {
+        links->items[links->count] = *link;
+        *slot = &links->items[links->count++];
+    }
+    return (uint32_t)((struct link *)*slot - links->items);
+}
+
+/* False if the row has no counterpart in the result. */
+static bool map_row(const struct operand *operand, uint32_t row, uint32_t *mapped)
+{
+    *mapped = row == NO_ROW ? NO_ROW : operand->rows[row];
+    return row == NO_ROW || *mapped != NO_ROW;
+}
+
+static size_t edges_of(const struct row *row, bool callers, const struct edge **edges)
+{
+    if (row->kind != METRIC_METHOD)
+        return 0;
+    *edges = callers ? row->method.callers : row->method.callees;
+    return callers ? row->method.caller_count : row->method.callee_count;
+}
+
+static void apply_edges(struct links *links, const struct operand *operand, bool callers)
+{
+    for (size_t i = 0; i < operand->snapshot->row_count; i++) {
+        const struct edge *edges = NULL;
+        size_t count = edges_of(&operand->snapshot->rows[i], callers, &edges);
+
+        for (size_t j = 0; j < count && operand->rows[i] != NO_ROW; j++) {
+            struct link link = {.owner = operand->rows[i], .figures = edges[j].figures};
+
+            if (map_row(operand, edges[j].row, &link.row))
+                links_apply(links, &link, operand->subtract);
+        }
+    }
+}
+
+/* A counting sort by owner. */
+static void hand_out_edges(struct snapshot *result, struct row *rows, const struct links *links,
+                           bool callers)
+{
+    struct edge *edges = arena_array(result->arena, struct edge, links->count);
+    auto_free size_t *ends = xcalloc(result->row_count + 1, sizeof(*ends));
+
+    for (size_t i = 0; i < links->count; i++)
+        ends[links->items[i].owner + 1] += links->items[i].figures.count != 0;
+    for (size_t i = 0; i < result->row_count; i++)
+        ends[i + 1] += ends[i];
+    for (const struct link *link = links->items; link < links->items + links->count; link++)
+        if (link->figures.count)
+            edges[ends[link->owner]++] = (struct edge){link->row, link->figures};
+
+    for (size_t i = 0, start = 0; i < result->row_count; start = ends[i++]) {
+        struct method *method = &rows[i].method;
+
+        if (rows[i].kind != METRIC_METHOD)
+            continue;
+        *(callers ? &method->callers : &method->callees) = edges + start;
+        *(callers ? &method->caller_count : &method->callee_count) = ends[i] - start;
+    }
+}
+
+static void combine_edges(struct snapshot *result, struct row *rows, const struct operand *operands,
+                          size_t count, bool callers)
+{
+    const struct edge *unused;
+    size_t capacity = 0;
+
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < operands[i].snapshot->row_count && !operands[i].subtract; j++)
+            capacity += edges_of(&operands[i].snapshot->rows[j], callers, &unused);
+    if (!capacity)
+        return;
+
+    auto_links struct links links = links_new(capacity);
+
+    for (size_t i = 0; i < count; i++)
+        apply_edges(&links, &operands[i], callers);
+    hand_out_edges(result, rows, &links, callers);
+}
+
+static void apply_paths(struct links *links, const struct operand *operand)
+{
+    const struct snapshot *snapshot = operand->snapshot;
+    auto_free uint32_t *places = xcalloc(snapshot->path_count, sizeof(*places));
+
+    for (size_t i = 0; i < snapshot->path_count; i++) {
+        const struct call_path *path = &snapshot->paths[i];
+        bool root = path->parent == NO_PATH;
+        struct link link = {.owner = root ? NO_PATH : places[path->parent],
+                            .figures = path->figures};
+        bool known = map_row(operand, path->row, &link.row) && (root || link.owner != NO_PATH);
+
+        places[i] = known ? links_apply(links, &link, operand->subtract) : NO_PATH;
+    }
+}
+
+static void combine_paths(struct snapshot *result, const struct operand *operands, size_t count)
+{
+    size_t capacity = 0;
+
+    for (size_t i = 0; i < count; i++)
+        capacity += operands[i].subtract ? 0 : operands[i].snapshot->path_count;
+
+    auto_links struct links links = links_new(capacity);
+
+    for (size_t i = 0; i < count; i++)
+        apply_paths(&links, &operands[i]);
+
+    struct call_path *paths = arena_array(result->arena, struct call_path, links.count);
+
+    for (size_t i = 0; i < links.count; i++)
+        paths[i] =
+            (struct call_path){links.items[i].owner, links.items[i].row, links.items[i].figures};
+    result->paths = paths;
+    result->path_count = links.count;
+}
+
+void calls_combine(struct snapshot *result, struct row *rows, const struct operand *operands,
+                   size_t count)
+{
+    combine_edges(result, rows, operands, count, true);
+    combine_edges(result, rows, operands, count, false);
+    combine_paths(result, operands, count);
+}

@@ -1,0 +1,337 @@
+/* Differences, merges and joins of snapshots. Edges and paths are in calls.c. */
+#include "snapshot/combine.h"
+
+#include "snapshot/calls.h"
+#include "snapshot/histogram.h"
+#include "snapshot/row.h"
+
+#include <math.h>
+
+/* Shares of time that come this near to 1 differ from it only by rounding. */
+#define ALL_THE_TIME 0.99999
+
+/* Everything of `source`, in a snapshot of its own, with room for `capacity` rows. */
+static struct snapshot *derive(const struct snapshot *source, size_t capacity, struct row **rows)
+{
+    struct snapshot *result = snapshot_like(source);
+
+    result->rows = *rows = arena_array(result->arena, struct row, capacity);
+    return result;
+}
+
+static uint64_t combine_count(uint64_t into, uint64_t from, bool subtract)
+{
+    return subtract ? into - MIN(into, from) : into + from;
+}
+
+static void combine_histogram(struct arena *arena, struct histogram *into,
+                              const struct histogram *from, bool subtract)
+{
+    *into = subtract ? histogram_subtract(arena, into, from) : histogram_add(arena, into, from);
+}
+
+static void combine_resizes(struct resizes *into, const struct resizes *from, bool subtract)
+{
+    if (!into->count)
+        into->last = from->last;
+    into->count = combine_count(into->count, from->count, subtract);
+    into->bytes = combine_count(into->bytes, from->bytes, subtract);
+}
+
+static void combine_gc(struct arena *arena, struct gc *into, const struct gc *from, bool subtract)
+{
+    combine_histogram(arena, &into->pauses, &from->pauses, subtract);
+    if (into->requested != UNKNOWN && from->requested != UNKNOWN)
+        into->requested =
+            (int64_t)combine_count((uint64_t)into->requested, (uint64_t)from->requested, subtract);
+    if (into->free_at_requested == UNKNOWN)
+        into->free_at_requested = from->free_at_requested;
+}
+
+/* The figures that only grow. Levels stay as they are. */
+static void combine_totals(struct arena *arena, struct row *into, const struct row *from,
+                           bool subtract)
+{
+    switch (into->kind) {
+    case METRIC_COUNTER:
+        into->counter = combine_count(into->counter, from->counter, subtract);
+        break;
+    case METRIC_GAUGE:
+        break;
+    case METRIC_HISTOGRAM:
+    case METRIC_TIMER:
+        combine_histogram(arena, &into->histogram, &from->histogram, subtract);
+        break;
+    case METRIC_METHOD:
+        call_figures_combine(&into->method.figures, &from->method.figures, subtract);
+        into->method.recursive |= from->method.recursive;
+        break;
+    case METRIC_GC:
+        combine_gc(arena, &into->gc, &from->gc, subtract);
+        break;
+    case METRIC_HEAP:
+        combine_resizes(&into->heap.expansions, &from->heap.expansions, subtract);
+        combine_resizes(&into->heap.contractions, &from->heap.contractions, subtract);
+        break;
+    case METRIC_TASK:
+        combine_histogram(arena, &into->task.life, &from->task.life, subtract);
+        combine_histogram(arena, &into->task.execution, &from->task.execution, subtract);
+        combine_histogram(arena, &into->task.wait, &from->task.wait, subtract);
+        break;
+    }
+}
+
+static void combine_losses(struct snapshot *result, const struct snapshot *from, bool subtract)
+{
+    size_t count = result->loss_count;
+    struct loss *losses = arena_array(result->arena, struct loss, count + from->loss_count);
+
+    for (size_t i = 0; i < count; i++)
+        losses[i] = result->losses[i];
+    for (size_t i = 0; i < from->loss_count; i++) {
+        const struct loss *loss = &from->losses[i];
+        size_t at = 0;
+
+        while (at < count && strcmp(losses[at].cause, loss->cause) != 0)
+            at++;
+        if (at == count)
+            losses[count++].cause = loss->cause;
+        /* A count that has gone down was reset, and is all new. */
+        if (!subtract || losses[at].count >= loss->count)
+            losses[at].count = combine_count(losses[at].count, loss->count, subtract);
+    }
+    result->losses = losses;
+    result->loss_count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (losses[i].count)
+            losses[result->loss_count++] = losses[i];
+}
+
+static double observed_ns(const struct snapshot *snapshot, const struct row *row)
+{
+    return (double)row_span_ns(snapshot, row) * row->observed;
+}
+
+static void set_observed(const struct snapshot *snapshot, struct row *row, double attached_ns)
+{
+    uint64_t span = row_span_ns(snapshot, row);
+
+    if (span) {
+        double share = attached_ns / (double)span;
+
+        row->observed = share > ALL_THE_TIME ? 1 : MAX(share, 0);
+    }
+}
+
+/* The share of a stretch of time that went to collections, in place of that since attaching. */
+static void set_gc_totals(const struct snapshot *result, struct row *rows)
+{
+    for (size_t first = 0, end = 0; first < result->row_count; first = end) {
+        double inside = 0;
+
+        end = snapshot_metric_end(result, first);
+        if (rows[first].kind != METRIC_GC)
+            continue;
+        for (size_t i = first; i < end; i++)
+            inside += (double)rows[i].gc.pauses.sum;
+        for (size_t i = first; i < end; i++) {
+            double share = row_rate(result, &rows[i], inside) / (double)NS_PER_S;
+
+            rows[i].gc.percent_total = isnan(share) ? NAN : 100 * MIN(share, 1);
+        }
+    }
+}
+
+/* The time against which `overhead_percent` was taken. */
+static double overhead_base(const struct snapshot *snapshot)
+{
+    if (snapshot->overhead_percent > 0)
+        return (double)snapshot->probe_ns * 100 / snapshot->overhead_percent;
+    return (double)(snapshot->elapsed_ns - snapshot->start_ns);
+}
+
+static void set_overhead(struct snapshot *result, uint64_t probe_ns, double base)
+{
+    base = MAX(base, (double)(result->elapsed_ns - result->start_ns));
+    result->probe_ns = probe_ns;
+    if (!isnan(result->overhead_percent))
+        result->overhead_percent = base > 0 ? 100 * (double)probe_ns / base : 0;
+}
+
+static bool continues(const struct row *newer, const struct row *older)
+{
+    return newer->since_ns == older->since_ns && row_count(newer) >= row_count(older);
+}
+
+/* Fills `places` with the row of `result` that each of `older` was taken from. */
+static void subtract_rows(struct snapshot *result, struct row *rows, const struct snapshot *older,
+                          uint32_t *places)
+{
+    struct row_index *index = row_index_new(older);
+
+    for (size_t i = 0; i < older->row_count; i++)
+        places[i] = NO_ROW;
+    for (size_t i = 0; i < result->row_count; i++) {
+        struct row *row = &rows[i];
+        const struct row *old = row_index_find(index, row);
+        double attached_ns = observed_ns(result, row);
+        bool same_stretch = old && continues(row, old);
+
+        row->since_ns = MAX(row->since_ns, result->start_ns);
+        if (!same_stretch)
+            continue;
+        places[old - older->rows] = (uint32_t)i;
+        combine_totals(result->arena, row, old, true);
+        if (row->observed < 1)
+            set_observed(result, row, attached_ns - observed_ns(older, old));
+    }
+    row_index_free(index);
+}
+
+struct snapshot *snapshot_difference(struct snapshot *newer, const struct snapshot *older)
+{
+    if (!older || older->elapsed_ns > newer->elapsed_ns ||
+        strcmp(older->session_id, newer->session_id) != 0)
+        return snapshot_ref(newer);
+
+    struct row *rows;
+    struct snapshot *result = derive(newer, newer->row_count, &rows);
+    auto_free uint32_t *same = xcalloc(newer->row_count, sizeof(*same));
+    auto_free uint32_t *places = xcalloc(older->row_count, sizeof(*places));
+    const struct operand operands[] = {{newer, same, false}, {older, places, true}};
+
+    result->source = snapshot_ref(newer);
+    result->start_ns = older->elapsed_ns;
+    for (uint32_t i = 0; i < newer->row_count; i++) {
+        rows[i] = newer->rows[i];
+        same[i] = i;
+    }
+    subtract_rows(result, rows, older, places);
+    calls_combine(result, rows, operands, ARRAY_SIZE(operands));
+    combine_losses(result, older, true);
+    set_gc_totals(result, rows);
+    if (newer->probe_ns >= older->probe_ns)
+        set_overhead(result, newer->probe_ns - older->probe_ns,
+                     overhead_base(newer) - overhead_base(older));
+    return result;
+}
+
+static void add_level(int64_t *into, int64_t from)
+{
+    if (*into == UNKNOWN || from == UNKNOWN || __builtin_add_overflow(*into, from, into))
+        *into = UNKNOWN;
+}
+
+static void add_row(struct arena *arena, struct row *into, const struct row *from)
+{
+    combine_totals(arena, into, from, false);
+    into->approximate |= from->approximate;
+    into->never_fired &= from->never_fired;
+}
+
+static void merge_row(struct arena *arena, struct row *into, const struct row *from)
+{
+    add_row(arena, into, from);
+    into->since_ns = MIN(into->since_ns, from->since_ns);
+    into->observed = MIN(into->observed, from->observed);
+    into->sampled |= from->sampled;
+    into->running += from->running;
+    if (into->kind == METRIC_GAUGE)
+        add_level(&into->gauge, from->gauge);
+    if (into->kind == METRIC_HEAP)
+        add_level(&into->heap.size, from->heap.size);
+}
+
+static void drop_label(struct arena *arena, struct row *row, const char *label)
+{
+    size_t count = label ? row->label_count : 0;
+    struct label *labels = arena_array(arena, struct label, count);
+
+    row->label_count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(row->labels[i].name, label) != 0)
+            labels[row->label_count++] = row->labels[i];
+    row->labels = labels;
+}
+
+struct snapshot *snapshot_merge(struct snapshot *snapshot, const char *label)
+{
+    struct row *rows;
+    struct snapshot *result = derive(snapshot, snapshot->row_count, &rows);
+    auto_free uint32_t *places = xcalloc(snapshot->row_count, sizeof(*places));
+    htab_t table = row_table_new(snapshot->row_count);
+
+    result->source = snapshot_ref(snapshot);
+    result->row_count = 0;
+    for (size_t i = 0; i < snapshot->row_count; i++) {
+        struct row *row = &rows[result->row_count];
+
+        *row = snapshot->rows[i];
+        drop_label(result->arena, row, label);
+
+        void **slot = htab_find_slot(table, row, INSERT);
+
+        if (*slot)
+            merge_row(result->arena, *slot, row);
+        else
+            *slot = &rows[result->row_count++];
+        places[i] = (uint32_t)((struct row *)*slot - rows);
+    }
+    htab_delete(table);
+    calls_combine(result, rows, &(struct operand){snapshot, places, false}, 1);
+    return result;
+}
+
+/* A row that only `earlier` has goes after the one that it followed there. */
+static void join_rows(struct snapshot *result, struct row *rows, const struct snapshot *earlier,
+                      const struct snapshot *later, uint32_t *const places[2])
+{
+    struct row_index *index = row_index_new(later);
+    size_t copied = 0;
+
+    result->row_count = 0;
+    for (size_t i = 0; i <= earlier->row_count; i++) {
+        const struct row *old = i < earlier->row_count ? &earlier->rows[i] : NULL;
+        const struct row *same = old ? row_index_find(index, old) : NULL;
+        size_t until = old ? 0 : later->row_count;
+
+        for (until = same ? (size_t)(same - later->rows) + 1 : until; copied < until; copied++) {
+            places[1][copied] = (uint32_t)result->row_count;
+            rows[result->row_count++] = later->rows[copied];
+        }
+        if (!old)
+            break;
+        places[0][i] = same ? places[1][same - later->rows] : (uint32_t)result->row_count++;
+
+        struct row *row = &rows[places[0][i]];
+        uint64_t span = row_span_ns(earlier, old) + (same ? row_span_ns(later, same) : 0);
+
+        if (same)
+            add_row(result->arena, row, old);
+        else
+            *row = *old;
+        row->since_ns = result->elapsed_ns - MIN(span, result->elapsed_ns);
+        set_observed(result, row,
+                     observed_ns(earlier, old) + (same ? observed_ns(later, same) : 0));
+    }
+    row_index_free(index);
+}
+
+struct snapshot *snapshot_join(const struct snapshot *earlier, const struct snapshot *later)
+{
+    struct row *rows;
+    auto_snapshot struct snapshot *result =
+        derive(later, earlier->row_count + later->row_count, &rows);
+    auto_free uint32_t *of_earlier = xcalloc(earlier->row_count, sizeof(uint32_t));
+    auto_free uint32_t *of_later = xcalloc(later->row_count, sizeof(uint32_t));
+    const struct operand operands[] = {{earlier, of_earlier, false}, {later, of_later, false}};
+
+    result->start_ns = MIN(earlier->start_ns, later->start_ns);
+    join_rows(result, rows, earlier, later, (uint32_t *const[]){of_earlier, of_later});
+    calls_combine(result, rows, operands, ARRAY_SIZE(operands));
+    combine_losses(result, earlier, false);
+    set_gc_totals(result, rows);
+    set_overhead(result, earlier->probe_ns + later->probe_ns,
+                 overhead_base(earlier) + overhead_base(later));
+    return snapshot_copy(result);
+}

@@ -1,0 +1,10 @@
+/* The words that reports use for kinds, reasons and losses. */
+#pragma once
+
+#include "snapshot/snapshot.h"
+
+/* As in JSON: "counter", "timer", ... */
+const char *metric_kind_name(enum metric_kind kind);
+const char *report_reason_name(enum report_reason reason);
+/* What was lost, as a phrase that can follow a count. Never NULL. */
+const char *loss_describe(const char *cause);

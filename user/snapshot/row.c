@@ -1,0 +1,190 @@
+/* A row's identity, and the figures that every kind has. */
+#include "snapshot/row.h"
+
+#include <math.h>
+
+struct row_index {
+    const struct snapshot *snapshot;
+    size_t expected; /* the row after the last one found */
+    htab_t table;    /* built when that guess first fails */
+};
+
+static bool same_text(const char *a, const char *b)
+{
+    return a == b || strcmp(a, b) == 0;
+}
+
+const char *row_label(const struct row *row, const char *name)
+{
+    for (size_t i = 0; i < row->label_count; i++)
+        if (same_text(row->labels[i].name, name))
+            return row->labels[i].value;
+    return NULL;
+}
+
+bool row_same_metric(const struct row *a, const struct row *b)
+{
+    return a->kind == b->kind && same_text(a->name, b->name) && same_text(a->group, b->group);
+}
+
+bool row_same(const struct row *a, const struct row *b)
+{
+    if (a->label_count != b->label_count || !row_same_metric(a, b))
+        return false;
+    for (size_t i = 0; i < a->label_count; i++)
+        if (!same_text(a->labels[i].value, b->labels[i].value) ||
+            !same_text(a->labels[i].name, b->labels[i].name))
+            return false;
+    return true;
+}
+
+size_t snapshot_metric_end(const struct snapshot *snapshot, size_t first)
+{
+    size_t end = first + 1;
+
+    while (end < snapshot->row_count &&
+           row_same_metric(&snapshot->rows[first], &snapshot->rows[end]))
+        end++;
+    return end;
+}
+
+const struct histogram *row_histogram(const struct row *row)
+{
+    switch (row->kind) {
+    case METRIC_HISTOGRAM:
+    case METRIC_TIMER:
+        return &row->histogram;
+    case METRIC_GC:
+        return &row->gc.pauses;
+    case METRIC_TASK:
+        return &row->task.life;
+    default:
+        return NULL;
+    }
+}
+
+uint64_t row_count(const struct row *row)
+{
+    switch (row->kind) {
+    case METRIC_COUNTER:
+        return row->counter;
+    case METRIC_GAUGE:
+        return 0;
+    case METRIC_METHOD:
+        return row->method.figures.count;
+    case METRIC_HEAP:
+        return row->heap.expansions.count + row->heap.contractions.count;
+    default:
+        return row_histogram(row)->count;
+    }
+}
+
+const char *row_unit(const struct row *row)
+{
+    switch (row->kind) {
+    case METRIC_COUNTER:
+    case METRIC_GAUGE:
+    case METRIC_HISTOGRAM:
+        return row->unit;
+    case METRIC_HEAP:
+        return "bytes";
+    default:
+        return "ns";
+    }
+}
+
+bool row_is_sampled(const struct row *row)
+{
+    return row->sampled || row->observed < 1;
+}
+
+uint64_t row_span_ns(const struct snapshot *snapshot, const struct row *row)
+{
+    return snapshot->elapsed_ns - MIN(row->since_ns, snapshot->elapsed_ns);
+}
+
+double row_rate(const struct snapshot *snapshot, const struct row *row, double amount)
+{
+    double seconds = (double)row_span_ns(snapshot, row) * row->observed / (double)NS_PER_S;
+
+    return seconds > 0 ? amount / seconds : NAN;
+}
+
+void row_title(struct buffer *out, const struct row *row, enum text_mode mode)
+{
+    text_append(out, row->name, mode);
+    for (size_t i = 0; i < row->label_count; i++) {
+        buffer_puts(out, i ? ", " : "[");
+        if (row->label_count > 1) {
+            text_append(out, row->labels[i].name, mode);
+            buffer_putc(out, '=');
+        }
+        text_append(out, row->labels[i].value, mode);
+    }
+    if (row->label_count)
+        buffer_putc(out, ']');
+}
+
+static hashval_t hash_text(const char *text, hashval_t seed)
+{
+    return iterative_hash(text, strlen(text), seed);
+}
+
+uint32_t row_hash(const struct row *row)
+{
+    hashval_t hash = hash_text(row->name, hash_text(row->group, 0));
+
+    for (size_t i = 0; i < row->label_count; i++)
+        hash = hash_text(row->labels[i].value, hash);
+    return hash;
+}
+
+static hashval_t hash_entry(const void *row)
+{
+    return row_hash(row);
+}
+
+static int same_entry(const void *a, const void *b)
+{
+    return row_same(a, b);
+}
+
+htab_t row_table_new(size_t count)
+{
+    return htab_create(2 * count, hash_entry, same_entry, NULL);
+}
+
+struct row_index *row_index_new(const struct snapshot *snapshot)
+{
+    struct row_index *index = xcalloc(1, sizeof(*index));
+
+    index->snapshot = snapshot;
+    return index;
+}
+
+const struct row *row_index_find(struct row_index *index, const struct row *like)
+{
+    const struct row *rows = index->snapshot->rows;
+    size_t count = index->snapshot->row_count;
+
+    if (index->expected < count && row_same(&rows[index->expected], like))
+        return &rows[index->expected++];
+    if (!index->table) {
+        index->table = row_table_new(count);
+        for (size_t i = count; i--;)
+            *htab_find_slot(index->table, &rows[i], INSERT) = (void *)&rows[i];
+    }
+
+    const struct row *found = htab_find(index->table, like);
+
+    if (found)
+        index->expected = (size_t)(found - rows) + 1;
+    return found;
+}
+
+void row_index_free(struct row_index *index)
+{
+    if (index && index->table)
+        htab_delete(index->table);
+    free(index);
+}

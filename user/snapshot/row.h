@@ -1,0 +1,44 @@
+/* Questions that every consumer asks of a row. */
+#pragma once
+
+#include "snapshot/snapshot.h"
+#include "util/text.h"
+
+#include <libiberty/hashtab.h>
+
+/* The value of a label, or NULL. */
+const char *row_label(const struct row *row, const char *name);
+/* The same group, name and kind. */
+bool row_same_metric(const struct row *a, const struct row *b);
+/* That, and the same labels. */
+bool row_same(const struct row *a, const struct row *b);
+/* The end of the run of rows, from `first` on, that belong to one metric. */
+size_t snapshot_metric_end(const struct snapshot *snapshot, size_t first);
+
+/* A counter's value, the samples, calls, collections, resizes or tasks; 0 for a gauge. */
+uint64_t row_count(const struct row *row);
+/* Of a histogram or timer, a gc's pauses or a task's life; otherwise NULL. */
+const struct histogram *row_histogram(const struct row *row);
+/* "ns" for the kinds that measure time, "bytes" for a heap, or the row's own, which may be NULL. */
+const char *row_unit(const struct row *row);
+/* Whether the figures miss part of the time, because the budget samples or did sample the row. */
+bool row_is_sampled(const struct row *row);
+/* The time that the figures cover, attached or not. */
+uint64_t row_span_ns(const struct snapshot *snapshot, const struct row *row);
+/* `amount` for each second that the row was observed; NAN if it never was. */
+double row_rate(const struct snapshot *snapshot, const struct row *row, double amount);
+
+/* Appends "name", "name[value]" for one label, or "name[a=1, b=2]". */
+void row_title(struct buffer *out, const struct row *row, enum text_mode mode);
+
+/* Finds rows by identity in constant time. The snapshot must outlive it. */
+struct row_index;
+
+struct row_index *row_index_new(const struct snapshot *snapshot);
+/* The row that is the same as `like`, or NULL. Quickest when asked in the snapshot's own order. */
+const struct row *row_index_find(struct row_index *index, const struct row *like);
+void row_index_free(struct row_index *index);
+/* Equal for rows that are the same. */
+uint32_t row_hash(const struct row *row);
+/* An empty set of pointers to rows, compared by identity, with room for `count`. */
+htab_t row_table_new(size_t count);
