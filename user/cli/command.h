@@ -1,12 +1,11 @@
 /* The commands, and what they all need to read their arguments. */
 #pragma once
 
+#include "session/reporter.h" /* EXIT_USAGE */
 #include "util/log.h"
 
 #include <argp.h>
 #include <errno.h>
-
-#define EXIT_USAGE 2 /* beside EXIT_SUCCESS, and EXIT_FAILURE for a run-time failure */
 
 /* Each is a row of the table in command.c. argv[0] is "utally NAME". Returns the exit status. */
 int command_count(int argc, char **argv);
@@ -28,6 +27,11 @@ int command_dispatch(int argc, char **argv);
  * explained: return EXIT_USAGE. End `argp->doc` with "\vExamples:\n  utally ..." lines.
  */
 bool command_parse(const struct argp *argp, int argc, char **argv, void *input);
+
+/* The exit status for 0 or -errno: -EINVAL is a usage error. */
+int command_status(int error);
+/* For a command that prints with stdio: explains it if standard output took less than all. */
+int command_flush(void);
 
 /* For an argp parser function: `return usage_error("--top needs a number, not '%s'", text)`. */
 #define usage_error(...) fail(EINVAL, __VA_ARGS__)

@@ -3,13 +3,32 @@
  *
  * A command lists the ones that it takes in `argp.children` and, at ARGP_KEY_INIT, points each of
  * `state->child_inputs` at the struct named below, which starts zeroed. Strings point into argv.
- * Keys from 0x1000 up are taken; a command's own long-only options use 0x100 to 0xfff.
+ * A command's own long-only options take keys from 0x100 up.
  */
 #pragma once
 
 #include "backend/backend.h"
 #include "cli/command.h"
 #include "target/process.h"
+
+/* The first key of each file's long-only options. */
+enum {
+    KEYS_TARGET = 0x1000,
+    KEYS_METRIC = 0x1100,
+    KEYS_OUTPUT = 0x1200,
+};
+
+/* The sections of --help, after a command's own options. */
+enum {
+    HELP_METRICS = 1,
+    HELP_TARGET,
+    HELP_TIMING,
+    HELP_REPORTS,
+    HELP_PROBING,
+};
+
+#define QUOTED(tokens) #tokens
+#define TEXT_OF(macro) QUOTED(macro)
 
 typedef VEC(const char *) string_list;
 
@@ -59,14 +78,21 @@ struct run_options {
     struct timing_options timing;
 };
 
-extern const struct argp target_argp; /* struct target_options; having no target is no error here */
-extern const struct argp probe_argp;  /* struct metric_options: PROBE..., --by, --where, ... */
-extern const struct argp group_argp;  /* struct metric_options: -m and --group */
-extern const struct argp output_argp; /* struct output_options */
-extern const struct argp timing_argp; /* struct timing_options */
-extern const struct argp run_argp;    /* struct run_options: all five together */
+extern const struct argp target_argp;  /* struct target_options; no target is no error here */
+extern const struct argp probe_argp;   /* struct metric_options: PROBE..., --by and --where */
+extern const struct argp value_argp;   /* struct metric_options: --value */
+extern const struct argp buckets_argp; /* struct metric_options: --buckets */
+extern const struct argp group_argp;   /* struct metric_options: -m and --group */
+extern const struct argp output_argp;  /* struct output_options */
+extern const struct argp timing_argp;  /* struct timing_options */
+extern const struct argp run_argp;     /* struct run_options: all of them together */
+
+/* For ARGP_KEY_INIT: hands each of `children`, all from the first seven, its part of `options`. */
+void run_options_share(struct run_options *options, const struct argp_child *children,
+                       struct argp_state *state);
 
 bool target_is_given(const struct target_options *options);
 
+void metric_options_free(struct metric_options *options);
 void output_options_free(struct output_options *options);
 void run_options_free(struct run_options *options);

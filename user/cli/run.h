@@ -1,48 +1,37 @@
 /*
  * From parsed options to a live session with its outputs. A command that attaches does:
  *
- *     int status = run_open(&run, &request);   spec, outputs, targets, plan; nothing is attached
- *     if (!status) status = run_start(&run);   attach, write `begin`, release the command
- *     if (!status) event_base_dispatch(run.loop);
- *     return run_close(&run, status);          final report, detach; the exit status
- *
- * With --dry-run, run_start prints the sites and leaves the loop nothing to wait for.
+ *     int status = run_open(&run, &request);
+ *     if (!status)
+ *         status = run_go(&run, viewer);
+ *     run_close(&run);
  */
 #pragma once
 
 #include "cli/options.h"
-#include "session/session.h"
-
-struct reporter;
+#include "session/reporter.h"
+#include "spec/command.h"
 
 struct run_request {
     const struct run_options *options; /* must outlive the run */
-    enum metric_kind kind;             /* what each PROBE becomes */
-    bool packs;                        /* with no PROBE and no -m, use the packs */
-
-    /*
-     * For a dashboard: there is no default output, metrics may be added later, and the last
-     * target's exit does not end the loop but calls `on_targets_gone`, if that is set.
-     */
+    enum command_kind kind;            /* what each PROBE becomes */
+    bool packs;                        /* with no PROBE and no -m, use the packs' default groups */
+    /* For a dashboard: no default output, and groups may be added or enabled later. */
     bool interactive;
-    void (*on_targets_gone)(void *context);
-    void *context;
 };
 
 struct run {
-    struct run_request request;
-    struct event_base *loop; /* made by run_open unless set before; run_close frees its own only */
-    bool owns_loop;
     struct spec *spec;
-    struct session *session;
-    struct reporter *reporter;
+    struct reporter *reporter; /* has the loop and the session */
+    bool dry_run;
 };
 
-/* These return an exit status, 0 to go on. `run` starts zeroed. */
+/* Builds the spec, opens the outputs and plans the probes. Returns an exit status, 0 to go on. */
 int run_open(struct run *run, const struct run_request *request);
-int run_start(struct run *run);
-/* `status` is that of the steps before. Safe after any failure of theirs. */
-int run_close(struct run *run, int status);
+/* reporter_run, or for --dry-run prints the sites. Returns the exit status. */
+int run_go(struct run *run, const struct reporter_viewer *viewer);
+/* Also after run_open has failed. */
+void run_close(struct run *run);
 
-/* All four steps. */
-int run_to_end(const struct run_request *request);
+/* The first part of run_open: adds the groups that the request asks for. 0 or -errno. */
+int run_build_spec(struct spec *spec, const struct run_request *request);

@@ -16,3 +16,7 @@ int value_choice(const char *option, const char *text, const char *const *words,
 int value_pids(const char *option, const char *text, pid_list *pids);
 /* A percentage, or "off", which gives 0. */
 int value_budget(const char *option, const char *text, double *percent);
+/* Any text that is not empty, for an option that cannot be repeated. */
+int value_once(const char *option, const char *text, const char **kept);
+/* For a command that looks at a single process. `*pid` starts as 0. */
+int value_one_pid(const char *option, const char *text, pid_t *pid);

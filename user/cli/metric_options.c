@@ -1,0 +1,89 @@
+/* The options that say what to measure. They come in parts, since commands take different ones. */
+#include "cli/options.h"
+#include "cli/values.h"
+
+enum {
+    KEY_BY = KEYS_METRIC,
+    KEY_WHERE,
+    KEY_VALUE,
+    KEY_BUCKETS,
+    KEY_GROUP,
+};
+
+static error_t append(string_list *list, const char *text)
+{
+    (void)vec_push(list, text);
+    return 0;
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+    struct metric_options *options = state->input;
+
+    switch (key) {
+    case KEY_BY:
+        return append(&options->by, text);
+    case KEY_WHERE:
+        return append(&options->where, text);
+    case KEY_VALUE:
+        return value_once("--value", text, &options->value);
+    case KEY_BUCKETS:
+        return value_once("--buckets", text, &options->buckets);
+    case 'm':
+        return append(&options->files, text);
+    case KEY_GROUP:
+        return append(&options->groups, text);
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static error_t parse_probe(int key, char *text, struct argp_state *state)
+{
+    struct metric_options *options = state->input;
+
+    if (key == ARGP_KEY_ARG && !state->quoted)
+        return append(&options->probes, text);
+    return parse_option(key, text, state);
+}
+
+static const struct argp_option probe_table[] = {
+    {"by", KEY_BY, "EXPR", .group = HELP_METRICS,
+     .doc = "One row for each value of EXPR, or each thread or pid; repeatable"},
+    {"where", KEY_WHERE, "'EXPR OP CONST'", .group = HELP_METRICS,
+     .doc = "Only the hits that satisfy it; repeatable"},
+    {0},
+};
+
+static const struct argp_option value_table[] = {
+    {"value", KEY_VALUE, "EXPR", .group = HELP_METRICS, .doc = "What to record at each hit"},
+    {0},
+};
+
+static const struct argp_option buckets_table[] = {
+    {"buckets", KEY_BUCKETS, "N:MIN:MAX", .group = HELP_METRICS,
+     .doc = "N linear buckets from MIN to MAX (default: log-linear)"},
+    {0},
+};
+
+static const struct argp_option group_table[] = {
+    {"metrics", 'm', "FILE", .group = HELP_METRICS,
+     .doc = "Use the metrics in this YAML file, not the built-in packs; repeatable"},
+    {"group", KEY_GROUP, "NAME", .group = HELP_METRICS,
+     .doc = "Add a group that is off by default; repeatable"},
+    {0},
+};
+
+const struct argp probe_argp = {.options = probe_table, .parser = parse_probe};
+const struct argp value_argp = {.options = value_table, .parser = parse_option};
+const struct argp buckets_argp = {.options = buckets_table, .parser = parse_option};
+const struct argp group_argp = {.options = group_table, .parser = parse_option};
+
+void metric_options_free(struct metric_options *options)
+{
+    vec_free(&options->probes);
+    vec_free(&options->by);
+    vec_free(&options->where);
+    vec_free(&options->files);
+    vec_free(&options->groups);
+}

@@ -1,0 +1,148 @@
+#include "cli/run.h"
+
+#include "spec/file.h"
+#include "spec/packs.h"
+
+static bool holds_methods(const struct group_spec *group)
+{
+    for (size_t i = 0; i < group->metric_count; i++) {
+        if (group->metrics[i].kind == METRIC_METHOD)
+            return true;
+    }
+    return false;
+}
+
+static bool names_nothing(const struct metric_options *options)
+{
+    return !options->probes.count && !options->files.count;
+}
+
+/* `utally profile -p PID`: the executable's functions, and its runtime's interpreted methods. */
+static bool profiles_everything(const struct run_request *request)
+{
+    return request->kind == COMMAND_PROFILE && !request->packs &&
+           names_nothing(&request->options->metric);
+}
+
+static int add_probes(struct spec *spec, const struct run_request *request)
+{
+    const struct metric_options *metric = &request->options->metric;
+    const struct backend_options *look = &request->options->output.backend;
+    const struct command_spec command = {
+        .kind = request->kind,
+        .probes = metric->probes.items,
+        .probe_count = metric->probes.count,
+        .value = metric->value,
+        .by = metric->by.items,
+        .by_count = metric->by.count,
+        .where = metric->where.items,
+        .where_count = metric->where.count,
+        .buckets = metric->buckets,
+        .unit_ns = look->unit_ns,
+        .cpu_clock = look->cpu_clock,
+    };
+
+    if (metric->probes.count || (!request->packs && !metric->files.count))
+        return spec_add_command(spec, &command);
+    if (metric->value || metric->by.count || metric->where.count || metric->buckets)
+        return fail(-EINVAL, "--value, --by, --where and --buckets apply to a PROBE: name one");
+    return 0;
+}
+
+static int add_packs(struct spec *spec, const struct run_request *request)
+{
+    const struct metric_options *metric = &request->options->metric;
+    bool wanted = names_nothing(metric) || metric->groups.count || request->interactive;
+    size_t first = spec->groups.count;
+
+    if (metric->files.count || !wanted)
+        return 0;
+
+    int error = spec_load_packs(spec);
+
+    if (error || (request->packs && names_nothing(metric)))
+        return error;
+    for (size_t i = first; i < spec->groups.count; i++) {
+        struct group_spec *group = spec->groups.items[i];
+
+        group->enabled = profiles_everything(request) && holds_methods(group);
+    }
+    return 0;
+}
+
+int run_build_spec(struct spec *spec, const struct run_request *request)
+{
+    const struct metric_options *metric = &request->options->metric;
+    int error = 0;
+
+    for (size_t i = 0; !error && i < metric->files.count; i++)
+        error = spec_load_file(spec, metric->files.items[i]);
+    error = error ?: add_probes(spec, request) ?: add_packs(spec, request);
+    for (size_t i = 0; !error && i < metric->groups.count; i++)
+        error = spec_enable_groups(spec, metric->groups.items[i], true);
+    return error;
+}
+
+static struct session_options session_options_of(const struct run_request *request)
+{
+    const struct target_options *target = &request->options->target;
+    double default_budget = target->command ? 0 : DEFAULT_BUDGET_PERCENT;
+
+    return (struct session_options){
+        .pids = target->pids.items,
+        .pid_count = target->pids.count,
+        .name = target->name,
+        .cgroup = target->cgroup,
+        .command = target->command,
+        .no_follow = target->no_follow,
+        .first_byte = target->no_move,
+        .perf_links = target->perf_links,
+        .open_ended = request->interactive,
+        .budget_percent = target->has_budget ? target->budget_percent : default_budget,
+        .max_rows = target->max_rows ?: DEFAULT_MAX_ROWS,
+    };
+}
+
+static struct reporter_options reporter_options_of(const struct run_request *request)
+{
+    static const char *const default_outputs[] = {"text"};
+    const struct run_options *options = request->options;
+    const string_list *outputs = &options->output.outputs;
+    struct reporter_options result = {
+        .backend = options->output.backend,
+        .interval_ns = options->timing.interval_ns,
+        .duration_ns = options->timing.duration_ns,
+    };
+
+    if (options->target.dry_run || (request->interactive && !outputs->count))
+        return result;
+    result.outputs = outputs->count ? outputs->items : default_outputs;
+    result.output_count = outputs->count ?: ARRAY_SIZE(default_outputs);
+    return result;
+}
+
+int run_open(struct run *run, const struct run_request *request)
+{
+    const struct session_options session = session_options_of(request);
+    const struct reporter_options reporter = reporter_options_of(request);
+
+    *run = (struct run){.spec = spec_new(), .dry_run = request->options->target.dry_run};
+    if (run_build_spec(run->spec, request))
+        return EXIT_USAGE;
+    return command_status(reporter_new(run->spec, &session, &reporter, &run->reporter));
+}
+
+int run_go(struct run *run, const struct reporter_viewer *viewer)
+{
+    if (!run->dry_run)
+        return reporter_run(run->reporter, viewer);
+    session_describe(reporter_session(run->reporter), stdout);
+    return command_status(command_flush());
+}
+
+void run_close(struct run *run)
+{
+    reporter_free(run->reporter);
+    spec_free(run->spec);
+    *run = (struct run){0};
+}
