@@ -1,0 +1,13 @@
+/* The parts of `utally list`. Each appends lines for people, whose first word can be typed back. */
+#pragma once
+
+#include "target/process.h"
+#include "util/buffer.h"
+
+/* `process` may be NULL. With `details`, each address has a line; else each name. 0 or -errno. */
+int list_functions(struct buffer *out, const struct probe_spec *probe,
+                   const struct process *process, struct module *module, bool details);
+void list_markers(struct buffer *out, const struct probe_spec *probe, struct module *module);
+
+/* The packs that apply to the process, or else to the module, or with neither all of them. */
+int list_packs(struct buffer *out, const struct process *process, struct module *module);

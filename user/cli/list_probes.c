@@ -1,0 +1,106 @@
+/* Lines for the functions and the USDT markers of one module, in the order of their names. */
+#include "cli/list.h"
+#include "target/match.h"
+#include "util/text.h"
+
+#include <inttypes.h>
+
+static int compare_addresses(uint64_t left, uint64_t right)
+{
+    return (left > right) - (left < right);
+}
+
+static int compare_functions(const void *left_item, const void *right_item)
+{
+    const struct symbol *left = left_item;
+    const struct symbol *right = right_item;
+
+    return strcmp(left->name, right->name) ?: compare_addresses(left->address, right->address);
+}
+
+static void add_field(struct buffer *out, const char *text, char after)
+{
+    text_append(out, text, TEXT_LINE);
+    buffer_putc(out, after);
+}
+
+static void add_details(struct buffer *out, const struct symbol *function)
+{
+    buffer_printf(out, "0x%" PRIx64 "\t%" PRIu64 "\t", function->address, function->size);
+    add_field(out, function->raw, '\n');
+}
+
+int list_functions(struct buffer *out, const struct probe_spec *probe,
+                   const struct process *process, struct module *module, bool details)
+{
+    symbol_list functions = {0};
+    int error = match_functions(probe, process, module, &functions);
+
+    if (functions.count)
+        qsort(functions.items, functions.count, sizeof(*functions.items), compare_functions);
+    for (size_t i = 0; i < functions.count; i++) {
+        const struct symbol *function = &functions.items[i];
+
+        if (!details && i && strcmp(function->name, function[-1].name) == 0)
+            continue;
+        add_field(out, module_name(module), ':');
+        add_field(out, function->name, details ? '\t' : '\n');
+        if (details)
+            add_details(out, function);
+    }
+    vec_free(&functions);
+    return error;
+}
+
+static int compare_marker_names(const struct usdt_site *left, const struct usdt_site *right)
+{
+    return strcmp(left->provider, right->provider) ?: strcmp(left->name, right->name);
+}
+
+static int compare_markers(const void *left_item, const void *right_item)
+{
+    const struct usdt_site *left = *(const struct usdt_site *const *)left_item;
+    const struct usdt_site *right = *(const struct usdt_site *const *)right_item;
+
+    return compare_marker_names(left, right) ?: compare_addresses(left->address, right->address);
+}
+
+static void add_arguments(struct buffer *out, const struct usdt_site *site)
+{
+    buffer_putc(out, '(');
+    for (size_t i = 0; i < site->argument_count; i++) {
+        const struct usdt_argument *argument = &site->arguments[i];
+
+        buffer_puts(out, i ? ", " : "");
+        if (argument->unsupported)
+            buffer_printf(out, "unreadable arg%zu", i);
+        else
+            buffer_printf(out, "%c%d arg%zu", argument->is_signed ? 's' : 'u', argument->size * 8,
+                          i);
+    }
+    buffer_putc(out, ')');
+}
+
+void list_markers(struct buffer *out, const struct probe_spec *probe, struct module *module)
+{
+    usdt_list sites = {0};
+
+    match_markers(probe, module, &sites);
+    if (sites.count)
+        qsort(sites.items, sites.count, sizeof(const struct usdt_site *), compare_markers);
+    for (size_t first = 0, end = 0; first < sites.count; first = end) {
+        const struct usdt_site *site = sites.items[first];
+
+        while (end < sites.count && compare_marker_names(site, sites.items[end]) == 0)
+            end++;
+        buffer_puts(out, "usdt:");
+        add_field(out, module_name(module), ':');
+        add_field(out, site->provider, ':');
+        add_field(out, site->name, '\t');
+        add_arguments(out, site);
+        if (end - first > 1)
+            buffer_printf(out, ", %zu sites", end - first);
+        buffer_putc(out, '\n');
+    }
+    vec_free(&sites);
+}
