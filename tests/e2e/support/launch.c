@@ -40,6 +40,11 @@ const char *fixture_ask(struct child *fixture, const char *line)
     return child_await_line(fixture, "done");
 }
 
+int64_t fixture_ask_number(struct child *fixture, const char *line)
+{
+    return strtoll(fixture_ask(fixture, line), NULL, 10);
+}
+
 struct child *utally_spawnv(const char *const *arguments)
 {
     return child_startv(join(ARGV(utally_path()), arguments));

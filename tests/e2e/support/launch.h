@@ -12,6 +12,8 @@ struct child *fixture_startv(const char *const *argv);
 struct child *await_ready(struct child *child);
 /* Sends a line and waits for "done". Returns what follows that word on its line. */
 const char *fixture_ask(struct child *fixture, const char *line);
+/* The same, for an answer that is a number. */
+int64_t fixture_ask_number(struct child *fixture, const char *line);
 
 /* Starts utally with just these arguments. */
 struct child *utally_spawnv(const char *const *arguments);

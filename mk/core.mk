@@ -1,0 +1,33 @@
+# The tests of counting, timing and the budget, and running them on other kernels.
+
+CORE_FIXTURES := worker startup startup_library.so
+
+$(call test_needs,e2e-core,$(CORE_FIXTURES))
+$(call test_needs,e2e-budget,worker)
+$(call test_needs,e2e-input,worker idle32)
+$(call test_needs,e2e-project,worker)
+$(BUILD)/tests/unit-bpf: | $(BUILD)/bpf/utally.bpf.o
+
+$(FIXTURES)/startup: $(FIXTURES)/startup_library.so
+$(FIXTURES)/startup: private FIXTURE_LIBS += -L$(FIXTURES) -l:startup_library.so -Wl,-rpath,'$$ORIGIN'
+$(FIXTURES)/idle32: FIXTURE_FLAGS += -m32 -nostdlib -static
+
+VM_KERNELS ?= 6.1 6.12
+VM_TESTS ?= e2e-core e2e-budget
+VM := $(BUILD)/vm
+
+$(VM)/vmlinuz-%:
+	$(call say,KERNEL)
+	$(Q)tests/vm/fetch-kernel $* $@
+
+$(VM)/initramfs: tests/vm/pack tests/vm/init $(BUILD)/utally $(VM_TESTS:%=$(BUILD)/tests/%) always
+	$(call say,PACK)
+	$(Q)tests/vm/pack $@ $(BUILD)/utally "$(VM_TESTS:%=$(BUILD)/tests/%)" \
+		"$(CORE_FIXTURES:%=$(FIXTURES)/%)"
+
+$(VM)/%.tap: $(VM)/vmlinuz-% $(VM)/initramfs
+	$(Q)tests/vm/boot $^ $@
+
+.PHONY: test-vm always
+test-vm: $(VM_KERNELS:%=$(VM)/%.tap) ## run the core tests on Debian's 6.1 and 6.12 kernels in QEMU
+	$(Q)tests/summarize $^

@@ -1,0 +1,97 @@
+/* What the budget does to the figures. How much speed it saves is for `make bench`. */
+#include "support/support.h"
+
+TestSuite(budget, .init = require_bpf);
+
+/* No --budget is given, since it is on by default. */
+#define attach_by_default(target, ...) utally_start(__VA_ARGS__, "-p", child_pid(target))
+
+static bool is_sampled(struct child *utally, const char *name)
+{
+    struct json_object *metric = find_metric(utally_report(utally), name);
+
+    return json_object_get_boolean(json_object_object_get(metric, "sampled"));
+}
+
+Test(budget, marks_a_hot_function_and_keeps_a_rare_one_exact)
+{
+    const char *text = temp_path("report.txt");
+    struct child *target = fixture_start("worker");
+    struct child *utally =
+        attach_by_default(target, "count", "nap", "rare", "-o", textf("text:%s", text));
+
+    fixture_ask(target, "rare 10");
+    fixture_ask(target, "heat");
+    await_condition(is_sampled(utally, "nap"));
+    for (int i = 0; i < 20; i++) {
+        fixture_ask(target, "rare 2");
+        utally_report(utally);
+    }
+
+    double calls = (double)fixture_ask_number(target, "cool");
+    struct json_object *report = utally_finish(utally);
+
+    expect_between(find_metric(report, "nap"), "observed", 1e-9, 0.999999);
+    expect_between(find_metric(report, "nap"), "value", 1, calls - 1);
+    expect_int(find_metric(report, "rare"), "value", 50);
+    expect_between(find_metric(report, "rare"), "observed", 1, 1);
+    expect_between(report, "overhead_percent", 1e-9, 100);
+    expect_contains(file_contents(text, NULL), "sampled");
+    expect_contains(file_contents(text, NULL), "overhead");
+}
+
+Test(budget, makes_a_function_exact_again_once_it_cools)
+{
+    struct child *target = fixture_start("worker");
+    struct child *utally = attach_by_default(target, "time", "nap");
+
+    fixture_ask(target, "heat");
+    await_condition(is_sampled(utally, "nap"));
+    fixture_ask(target, "cool");
+    await_condition(!is_sampled(utally, "nap"));
+
+    int64_t before = get_int(find_metric(utally_report(utally), "nap"), "count");
+
+    fixture_ask(target, "nap 50 50 50 50 50 50 50 50 50 50");
+
+    struct json_object *nap = find_metric(utally_finish(utally), "nap");
+
+    expect_int(nap, "count", before + 10);
+    expect_between(nap, "observed", 1e-9, 0.999999); /* the total is still not the whole */
+}
+
+Test(budget, counts_slow_calls_that_a_window_cuts_short)
+{
+    struct child *target = fixture_start("worker");
+    struct child *utally = attach_by_default(target, "time", "nap");
+
+    fixture_ask(target, "heat 32 50");
+    await_condition(is_sampled(utally, "nap"));
+    await_condition(count_lost(utally_report(utally), "cut_short") > 0);
+    fixture_ask(target, "cool");
+    utally_finish(utally);
+    expect_exit(target, 0, NULL);
+}
+
+Test(budget, is_off_for_a_launched_command)
+{
+    struct child *utally = utally_start("count", "work", "--", fixture_path("worker"));
+
+    fixture_ask(utally, "calls 50000");
+
+    struct json_object *work = find_metric(utally_next_report(child_wait(utally), "final"), "work");
+
+    expect_int(work, "value", 50000);
+    expect_between(work, "observed", 1, 1);
+}
+
+Test(budget, can_be_set_for_a_launched_command)
+{
+    struct child *utally =
+        utally_start("count", "nap", "--budget", "1", "--", fixture_path("worker"));
+
+    fixture_ask(utally, "heat");
+    await_condition(is_sampled(utally, "nap"));
+    fixture_ask(utally, "cool");
+    expect_between(utally_next_report(child_wait(utally), "final"), "budget_percent", 1, 1);
+}
