@@ -53,7 +53,7 @@ static inline __u32 bucket_linear(const struct bucket_layout *layout, __s64 valu
 {
     __u64 count = layout->count;
 
-    if (value <= layout->low)
+    if (value <= layout->low || count == 1)
         return 0;
     if (value >= layout->high)
         return (__u32)count - 1;
