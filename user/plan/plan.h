@@ -16,7 +16,7 @@ enum site_role {
     SITE_ENTRY,     /* each call passes exactly one of these, once */
     SITE_EXIT,      /* the call returns, with nothing that takes time left to do */
     SITE_TAIL_EXIT, /* the call jumps to code that cannot be followed: its time ends here */
-    SITE_HANDOFF,   /* the call goes on in its .part clone, whose next entry is no new call */
+    SITE_HANDOFF,   /* the next entry is no new call: that of a .part clone, or of a loop */
 };
 
 #define SITE_ALWAYS 0
@@ -67,7 +67,10 @@ struct function_plan {
 /* What the code in a module can do to calls that are pending elsewhere in its process. */
 struct hazards {
     const char *upsets_stacks; /* NULL, or how it can unwind, walk or switch stacks */
-    bool loads_code;           /* it can dlopen */
+    /* NULL, or how it can do so from a signal handler: then no function is safe, not even a leaf.
+     */
+    const char *interrupts;
+    bool loads_code; /* it can dlopen */
     bool execs;
 };
 

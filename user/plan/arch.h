@@ -1,0 +1,119 @@
+/*
+ * All that the planner knows of a processor. x86/ implements it, together with plan_argument and
+ * plan_return_value; the rest of the planner sees only these neutral forms.
+ */
+#pragma once
+
+#include "plan/plan.h"
+
+#define WORD_SIZE 8
+#define MAX_INSTRUCTION_SIZE 15
+#define REGISTER_BIT(reg) (1U << (reg))
+#define CPU_FRAME_POINTER CPU_RBP
+#define CPU_SYSCALL_NUMBER CPU_RAX
+
+enum control {
+    CONTROL_NEXT,
+    CONTROL_BRANCH, /* to `target` or to the next instruction */
+    CONTROL_JUMP,   /* to `target` or, if that is 0, through `from` */
+    CONTROL_CALL,   /* likewise */
+    CONTROL_RETURN,
+    CONTROL_SYSCALL,
+    CONTROL_STOP, /* a trap that the program does not expect to pass */
+};
+
+enum operation {
+    OP_OTHER,
+    OP_NOP,
+    OP_LANDING,  /* marks where an indirect branch may arrive */
+    OP_COPY,     /* to = from */
+    OP_ADDRESS,  /* to = the address that `from` names */
+    OP_ADD,      /* to += from */
+    OP_SUBTRACT, /* to -= from */
+    OP_ALIGN,    /* to &= from */
+    OP_SCRAMBLE, /* to ^= from, or a rotation */
+    OP_COMPARE,
+    OP_PUSH,  /* `from` */
+    OP_POP,   /* `to` */
+    OP_LEAVE, /* the stack pointer takes the frame pointer, which is then popped */
+};
+
+/* What the kernel does with a probe on an instruction. */
+enum probing {
+    PROBING_UNSAFE, /* it refuses it, or runs it wrongly */
+    PROBING_STEPS,
+    PROBING_EMULATES,
+    PROBING_LONG_NOP,      /* newer kernels emulate it */
+    PROBING_SHORT_NOP,     /* the same, and older ones refuse it */
+    PROBING_PATCHABLE_NOP, /* a long nop that may become a call, and write below the stack */
+};
+
+enum pace {
+    PACE_QUICK,
+    PACE_SLOW,  /* it may take a time worth measuring */
+    PACE_TRAPS, /* it may raise a signal by design, or do anything else */
+};
+
+enum operand_kind {
+    OPERAND_NONE,
+    OPERAND_REGISTER,
+    OPERAND_MEMORY,       /* at reg + index * scale + value; with neither register, at value */
+    OPERAND_THREAD_LOCAL, /* the same, from the thread's own base */
+    OPERAND_CONSTANT,
+};
+
+struct operand {
+    int64_t value;
+    uint8_t kind;  /* enum operand_kind */
+    uint8_t reg;   /* enum cpu_register */
+    uint8_t index; /* enum cpu_register */
+    uint8_t scale;
+    uint16_t size;
+};
+
+struct instruction {
+    uint64_t address;
+    uint64_t target;
+    const char *mnemonic;
+    struct operand to;
+    struct operand from; /* of several sources, the one in memory */
+    uint32_t writes;     /* REGISTER_BIT of each */
+    uint8_t length;
+    uint8_t control;   /* enum control */
+    uint8_t operation; /* enum operation */
+    uint8_t probing;   /* enum probing */
+    uint8_t pace;      /* enum pace */
+    uint8_t condition; /* of a branch, as in a plan_site; SITE_ALWAYS if it has no such form */
+    bool stores;
+    bool is_implausible; /* no compiler emits it: these bytes are more likely data */
+};
+
+enum syscall_kind {
+    SYSCALL_OTHER,
+    SYSCALL_PROMPT, /* returns once, waits for no event and runs no signal handler */
+    SYSCALL_NO_RETURN,
+    SYSCALL_MOVES_STACK, /* goes on twice, or on another stack */
+};
+
+bool arch_decode(const uint8_t *bytes, size_t available, uint64_t address,
+                 struct instruction *code);
+uint8_t arch_opposite(uint8_t condition);
+/*
+ * If `branch` follows an unsigned comparison with `limit` and going this way shows the value to be
+ * within it, how many values are left. Otherwise 0.
+ */
+uint64_t arch_values_within(const struct instruction *branch, bool taken, int64_t limit);
+/* Whether this is the comparison with the goroutine's limit that starts a Go function. */
+bool arch_is_go_stack_check(const struct instruction *code);
+enum syscall_kind arch_syscall_kind(int64_t number);
+
+/*
+ * Quick searches of bytes that are not decoded: they find every real instruction of a kind, and
+ * some that are only part of another. Each returns the first offset at or after `from`, or `size`.
+ */
+size_t arch_find_jump(const uint8_t *bytes, size_t size, size_t from, bool is_short,
+                      int64_t *target_offset);
+size_t arch_find_stack_load(const uint8_t *bytes, size_t size, size_t from);
+
+/* How far a short jump reaches, with its own length. */
+#define SHORT_JUMP_REACH 130

@@ -1,0 +1,64 @@
+/* Reads single instructions from a module, with no regard to control flow. */
+#include "plan/flow.h"
+
+#define MAX_SWEEP (1 << 20)
+
+bool code_decode(const struct module *module, uint64_t address, struct instruction *code)
+{
+    size_t available = 0;
+    const uint8_t *bytes = module_bytes(module, address, &available);
+
+    return bytes && arch_decode(bytes, available, address, code);
+}
+
+static uint64_t fixed_slot(const struct instruction *code)
+{
+    const struct operand *from = &code->from;
+
+    if (from->kind != OPERAND_MEMORY || from->reg != CPU_NONE || from->index != CPU_NONE)
+        return 0;
+    return (uint64_t)from->value;
+}
+
+uint64_t code_stub_slot(const struct module *module, uint64_t address)
+{
+    struct instruction code;
+
+    if (!code_decode(module, address, &code))
+        return 0;
+    if (code.operation == OP_LANDING && !code_decode(module, address + code.length, &code))
+        return 0;
+    return code.control == CONTROL_JUMP ? fixed_slot(&code) : 0;
+}
+
+struct callee code_callee(struct module *module, const struct instruction *code)
+{
+    uint64_t slot = code->target ? code_stub_slot(module, code->target) : fixed_slot(code);
+    struct callee callee = {0};
+    struct symbol function;
+    uint64_t address;
+
+    if (!slot)
+        return (struct callee){.address = code->target};
+    callee.import = module_import_at(module, slot);
+    if (callee.import && !module_symbol_address(module, callee.import, &address) &&
+        module_function_at(module, address, &function) && function.address == address)
+        callee.address = address;
+    return callee;
+}
+
+bool code_may_start_at(struct module *module, uint64_t address)
+{
+    struct instruction code;
+    struct symbol function;
+
+    if (!module_function_at(module, address, &function) || address - function.address > MAX_SWEEP)
+        return true;
+
+    uint64_t at = function.address;
+
+    for (; at < address; at += code.length)
+        if (!code_decode(module, at, &code))
+            return true;
+    return at == address;
+}

@@ -1,0 +1,249 @@
+/*
+ * Chooses the instructions that stand for a function's returns, where it gets no return probe.
+ *
+ * The kernel single-steps a return. So each is covered, where it can be, by emulated instructions
+ * on all the ways to it: the tail that follows them must be short and touch only the stack. A
+ * branch covers one of its arms, but traps on both. Such a branch is wasteful if its other arm is
+ * ordinary code, and pays only if there are few and they leave nothing to single-step.
+ */
+#include "plan/planner.h"
+
+#define MAX_TAIL 24
+#define MAX_WASTEFUL 2
+#define MAX_FOLLOWED 32
+
+struct cover {
+    struct flow *flow;
+    const struct plan_request *request;
+    const struct node *entry; /* NULL, or a site that traps anyway and that no exit may precede */
+    site_list *sites;
+    unsigned wasteful_left;
+    bool may_step;
+};
+
+typedef VEC(uint64_t) address_list;
+
+static bool is_quick(const struct node *node)
+{
+    const struct instruction *code = &node->code;
+
+    return (code->control == CONTROL_NEXT || (code->control == CONTROL_JUMP && code->target)) &&
+           code->pace == PACE_QUICK && node->departure == DEPARTS_NOT && !depth_uses_pointer(node);
+}
+
+/* Whether a site before `node` sees what one after it sees. */
+static bool can_precede(const struct cover *cover, const struct node *node)
+{
+    const struct plan_request *request = cover->request;
+
+    if (request->needs_retval && node->code.writes & REGISTER_BIT(CPU_RETURN_VALUE))
+        return false;
+    return is_quick(node) && !(request->reads_memory_at_exit && depth_stores_outside(node));
+}
+
+/* Whether the code at `node` soon returns, or ends the process. */
+static bool ends_soon(const struct flow *flow, const struct node *node)
+{
+    for (unsigned steps = 0; node && is_quick(node) && steps < MAX_TAIL; steps++)
+        node = flow_successor(flow, node, node->code.target ? EDGE_TAKEN : EDGE_NEXT);
+    if (!node || node->code.control == CONTROL_RETURN || node->code.control == CONTROL_STOP)
+        return true;
+    if (node->code.control != CONTROL_CALL)
+        return false;
+
+    struct callee callee = code_callee(flow->module, &node->code);
+
+    return !flow_successor(flow, node, EDGE_NEXT) ||
+           names_traits(names_of_callee(flow->module, &callee)) & TRAIT_FATAL;
+}
+
+static bool is_cheap(const struct cover *cover, const struct node *node)
+{
+    bool long_nops = cover->request->long_nops_emulated;
+
+    return node == cover->entry || (site_is_safe(&node->code, false, long_nops) &&
+                                    site_is_emulated(&node->code, long_nops));
+}
+
+static bool add_site(struct cover *cover, const struct node *node, uint8_t condition)
+{
+    if (node->depth == DEPTH_UNKNOWN && node->departure != DEPARTS_RETURN)
+        return false;
+    vec_push(cover->sites, site_on(node, SITE_EXIT, condition, cover->request));
+    return true;
+}
+
+static bool cover_arm(struct cover *cover, const struct edge *arm)
+{
+    struct flow *flow = cover->flow;
+    const struct node *branch = flow_node(flow, arm->from);
+    const struct node *other =
+        flow_successor(flow, branch, arm->kind == EDGE_TAKEN ? EDGE_NEXT : EDGE_TAKEN);
+    uint8_t condition = branch->code.condition;
+
+    if (condition == SITE_ALWAYS || !is_cheap(cover, branch))
+        return false;
+    if (branch != cover->entry && !ends_soon(flow, other)) {
+        if (!cover->wasteful_left)
+            return false;
+        cover->wasteful_left--;
+        flow_mark_sources(flow, branch);
+        if (branch->mark == flow->mark)
+            return false; /* it would trap on each round of a loop */
+    }
+    return add_site(cover, branch, arm->kind == EDGE_TAKEN ? condition : arch_opposite(condition));
+}
+
+static bool cover_node(struct cover *cover, const struct node *node, unsigned length);
+
+/* Covers all the ways to `node`, if some of them get a cheap site. */
+static bool cover_sources(struct cover *cover, const struct node *node, unsigned length)
+{
+    const struct flow *flow = cover->flow;
+    size_t first = cover->sites->count;
+    bool gains = false;
+
+    if (length == MAX_TAIL || node == flow_node(flow, 0))
+        return false;
+    flow_each_in (edge, flow, node) {
+        const struct node *from = flow_node(flow, edge->from);
+
+        if (!flow_is_live(flow, edge))
+            continue;
+        if (from->code.control == CONTROL_BRANCH
+                ? !cover_arm(cover, edge)
+                : !can_precede(cover, from) || !cover_node(cover, from, length + 1))
+            return false;
+    }
+    for (size_t i = first; i < cover->sites->count; i++)
+        gains |= is_cheap(cover, flow_node_at(flow, cover->sites->items[i].address));
+    return gains;
+}
+
+/* Adds sites such that a call passes exactly one on its way to `node`, or at it. */
+static bool cover_node(struct cover *cover, const struct node *node, unsigned length)
+{
+    size_t first = cover->sites->count;
+
+    if (is_cheap(cover, node))
+        return add_site(cover, node, SITE_ALWAYS);
+    if (cover_sources(cover, node, length))
+        return true;
+    cover->sites->count = first;
+    return cover->may_step &&
+           site_is_safe(&node->code, false, cover->request->long_nops_emulated) &&
+           add_site(cover, node, SITE_ALWAYS);
+}
+
+static bool cover_returns(struct cover *cover, bool may_move)
+{
+    const struct flow *flow = cover->flow;
+    size_t first = cover->sites->count;
+
+    vec_each (node, &flow->nodes) {
+        if (node->departure != DEPARTS_RETURN)
+            continue;
+        /* A return with the stack elsewhere ends the call that is open there, not this one. */
+        if (may_move && node->depth == 0 && cover_node(cover, node, 0))
+            continue;
+        if (!cover->may_step ||
+            !site_add_on_transfer(cover->sites, flow, node, SITE_EXIT, cover->request)) {
+            cover->sites->count = first;
+            return false;
+        }
+    }
+    return true;
+}
+
+static const char *add_returns(site_list *sites, struct flow *flow, const struct node *entry,
+                               const struct plan_request *request)
+{
+    struct cover cheap = {flow, request, entry, sites, MAX_WASTEFUL, false};
+    struct cover mixed = {flow, request, entry, sites, 0, true};
+    bool may_move = !request->first_byte && flow->wild_depth == INT32_MAX;
+
+    if (flow->fault)
+        return flow->fault;
+    if (cover_returns(&cheap, may_move) || cover_returns(&mixed, may_move))
+        return NULL;
+    return "the kernel cannot probe one of its returns";
+}
+
+static bool enqueue(address_list *functions, uint64_t address)
+{
+    vec_each (known, functions)
+        if (*known == address)
+            return true;
+    return functions->count <= MAX_FOLLOWED && vec_push(functions, address);
+}
+
+static const char *add_tail_calls(site_list *sites, const struct flow *flow,
+                                  address_list *functions, const struct plan_request *request)
+{
+    vec_each (node, &flow->nodes) {
+        if (node->departure != DEPARTS_TAIL_CALL)
+            continue;
+
+        struct callee callee = code_callee(flow->module, &node->code);
+
+        if (callee.address && !(names_traits(callee.import) & TRAIT_REPLACED) &&
+            enqueue(functions, callee.address))
+            continue;
+        if (!site_add_on_transfer(sites, flow, node, SITE_TAIL_EXIT, request))
+            return "the kernel cannot probe one of its tail calls";
+    }
+    return NULL;
+}
+
+static int compare_sites(const void *left, const void *right)
+{
+    const struct plan_site *one = left;
+    const struct plan_site *other = right;
+
+    if (one->address != other->address)
+        return one->address < other->address ? -1 : 1;
+    return one->role != other->role ? (int)one->role - (int)other->role
+                                    : one->condition - other->condition;
+}
+
+/* Both arms of a branch, and code that two functions share, need one site. */
+static void merge_sites(site_list *sites)
+{
+    size_t kept = 0;
+
+    if (!sites->count)
+        return;
+    qsort(sites->items, sites->count, sizeof(*sites->items), compare_sites);
+    for (size_t i = 1; i < sites->count; i++) {
+        struct plan_site *last = &sites->items[kept];
+        const struct plan_site *site = &sites->items[i];
+
+        if (site->address != last->address || site->role != last->role)
+            sites->items[++kept] = *site;
+        else if (site->condition != last->condition)
+            last->condition = SITE_ALWAYS;
+    }
+    sites->count = kept + 1;
+}
+
+void exits_choose(struct exits *exits, struct flow *flow, const struct entry *entry,
+                  const struct plan_request *request)
+{
+    struct plan_request unmoved = *request;
+    address_list functions = {0};
+
+    unmoved.first_byte = true;
+    vec_push(&functions, request->function.address);
+    exits->refusal =
+        add_returns(&exits->sites, flow, entry->node, entry->is_in_loop ? &unmoved : request)
+            ?: add_tail_calls(&exits->sites, flow, &functions, request);
+    for (size_t i = 1; i < functions.count && !exits->refusal; i++) {
+        auto_flow struct flow callee;
+
+        flow_build_at(&callee, flow->module, functions.items[i]);
+        exits->refusal = add_returns(&exits->sites, &callee, NULL, request)
+                             ?: add_tail_calls(&exits->sites, &callee, &functions, request);
+    }
+    merge_sites(&exits->sites);
+    vec_free(&functions);
+}

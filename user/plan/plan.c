@@ -1,0 +1,155 @@
+/* Puts a function's plan together from its entry, its exits and the verdict on a return probe. */
+#include "plan/summary.h"
+
+struct planner *planner_new(struct module *module)
+{
+    struct planner *planner = xcalloc(1, sizeof(*planner));
+
+    planner->module = module;
+    planner->arena = arena_new();
+    return planner;
+}
+
+void planner_free(struct planner *planner)
+{
+    if (!planner)
+        return;
+    summary_free_all(planner);
+    neighbours_free(planner);
+    arena_free(planner->arena);
+    free(planner);
+}
+
+static void set_sites(struct planner *planner, struct function_plan *plan, const struct flow *flow,
+                      const struct entry *entry, const site_list *exits,
+                      const struct plan_request *request)
+{
+    site_list sites = {0};
+
+    plan->entry_reason = entry->reason;
+    plan->refusal = entry->node ? entry_add_sites(&sites, flow, entry, request) : entry->reason;
+    if (!plan->refusal) {
+        vec_each (site, exits)
+            vec_push(&sites, *site);
+        plan->sites = arena_copy(planner->arena, sites.items, sites.count * sizeof(*sites.items));
+        plan->site_count = sites.count;
+    }
+    vec_free(&sites);
+}
+
+static bool is_emulated(const struct entry *entry, const struct plan_request *request)
+{
+    return entry->node && site_is_emulated(&entry->node->code, request->long_nops_emulated);
+}
+
+/* Whether own exits cost less than a return probe that is single-stepped, and miss nothing. */
+static bool beats_stepping(const struct flow *flow, const struct entry *entry,
+                           const struct exits *exits, const struct plan_request *request)
+{
+    if (!is_emulated(entry, request) || exits->refusal || flow->wild_depth != INT32_MAX)
+        return false;
+    vec_each (site, &exits->sites)
+        if (!site->emulated || site->role != SITE_EXIT || !flow_fragment_at(flow, site->address))
+            return false;
+    return true;
+}
+
+static void plan_own_exits(struct planner *planner, struct function_plan *plan, struct flow *flow,
+                           const struct plan_request *request, const char *reason)
+{
+    struct entry entry = entry_choose(planner, flow, request, false);
+    struct exits exits = {0};
+
+    if (entry.node)
+        exits_choose(&exits, flow, &entry, request);
+    if (plan->exit_method == EXIT_NONE || beats_stepping(flow, &entry, &exits, request)) {
+        *plan = (struct function_plan){.exit_method = EXIT_OWN_SITES, .exit_reason = reason};
+        if (exits.refusal)
+            plan->refusal = arena_printf(planner->arena, "%s, and it can have no return probe: %s",
+                                         exits.refusal, reason);
+        else
+            set_sites(planner, plan, flow, &entry, &exits.sites, request);
+    }
+    vec_free(&exits.sites);
+}
+
+static void plan_timer(struct planner *planner, struct function_plan *plan, struct flow *flow,
+                       const struct plan_request *request)
+{
+    struct verdict verdict = safety_judge(planner, flow, request);
+
+    if (verdict.is_safe) {
+        struct entry entry = entry_choose(planner, flow, request, true);
+
+        verdict.reason = entry.node ? verdict.reason : "no instruction can take a return probe";
+        if (entry.node) {
+            plan->exit_method = EXIT_RETURN_PROBE;
+            plan->exit_reason = verdict.reason;
+            plan->relies_on_calm = verdict.relies_on_calm;
+            set_sites(planner, plan, flow, &entry, &(site_list){0}, request);
+            if (is_emulated(&entry, request) || request->first_byte)
+                return;
+            verdict.reason = "they are all emulated, and a return probe would be single-stepped";
+        }
+    }
+    plan_own_exits(planner, plan, flow, request, verdict.reason);
+}
+
+static void describe_tail_calls(struct planner *planner, struct function_plan *plan,
+                                const struct flow *flow)
+{
+    /* Code that was taken in for want of a name may be a function. */
+    vec_each (fragment, &flow->fragments)
+        plan->has_tail_calls |= fragment != flow->fragments.items && !fragment->is_cold;
+    vec_each (node, &flow->nodes)
+        plan->has_tail_calls |=
+            node->departure == DEPARTS_TAIL_CALL || node->departure == DEPARTS_WILD;
+    plan->tail_calls_itself = plan->has_tail_calls && safety_tail_calls_itself(planner, flow);
+}
+
+const struct function_plan *plan_function(struct planner *planner,
+                                          const struct plan_request *request)
+{
+    struct function_plan *plan = arena_array(planner->arena, struct function_plan, 1);
+    enum module_abi abi = module_abi_at(planner->module, request->function.address);
+    auto_flow struct flow flow;
+
+    flow_build(&flow, planner->module, &request->function);
+    if (!flow.nodes.count) {
+        plan->refusal = "its first instruction cannot be decoded";
+    } else if (request->needs_retval && plan_return_value(abi).reg == CPU_NONE) {
+        plan->refusal = "it returns its results on the stack, at a place that is not known";
+    } else if (request->needs_exit) {
+        plan_timer(planner, plan, &flow, request);
+        describe_tail_calls(planner, plan, &flow);
+    } else {
+        struct entry entry = entry_choose(planner, &flow, request, false);
+
+        set_sites(planner, plan, &flow, &entry, &(site_list){0}, request);
+    }
+    return plan;
+}
+
+const struct function_plan *plan_instruction(struct planner *planner, uint64_t address,
+                                             bool long_nops_emulated)
+{
+    struct function_plan *plan = arena_array(planner->arena, struct function_plan, 1);
+    struct plan_request request = {.long_nops_emulated = long_nops_emulated};
+    struct node node = {0};
+
+    plan->entry_reason = "the instruction that was named";
+    if (!code_decode(planner->module, address, &node.code)) {
+        plan->refusal = "the instruction cannot be decoded";
+    } else if (!site_is_safe(&node.code, false, long_nops_emulated)) {
+        plan->refusal = arena_printf(planner->arena,
+                                     "the kernel cannot safely probe this instruction (%s); "
+                                     "name one beside it",
+                                     node.code.mnemonic);
+    } else {
+        struct plan_site site = site_on(&node, SITE_ENTRY, SITE_ALWAYS, &request);
+
+        plan->sites = arena_copy(planner->arena, &site, sizeof(site));
+        plan->site_count = 1;
+    }
+    return plan;
+}

@@ -1,0 +1,59 @@
+/* Makes sites of instructions. */
+#include "plan/planner.h"
+
+bool site_is_safe(const struct instruction *code, bool is_first, bool long_nops_emulated)
+{
+    if (code->probing == PROBING_PATCHABLE_NOP)
+        return is_first; /* nothing is kept below the stack yet */
+    if (code->probing == PROBING_SHORT_NOP)
+        return long_nops_emulated;
+    return code->probing != PROBING_UNSAFE;
+}
+
+bool site_is_emulated(const struct instruction *code, bool long_nops_emulated)
+{
+    if (code->probing == PROBING_UNSAFE || code->probing == PROBING_STEPS)
+        return false;
+    return code->probing == PROBING_EMULATES || long_nops_emulated;
+}
+
+struct plan_site site_on(const struct node *node, enum site_role role, uint8_t condition,
+                         const struct plan_request *request)
+{
+    return (struct plan_site){
+        .address = node->code.address,
+        .role = role,
+        .sp_offset =
+            node->departure == DEPARTS_RETURN || node->depth == DEPTH_UNKNOWN ? 0 : node->depth,
+        .condition = condition,
+        .emulated = site_is_emulated(&node->code, request->long_nops_emulated),
+        .instruction = node->code.mnemonic,
+    };
+}
+
+/* The instruction that always runs just before `node`, and only before it, or NULL. */
+static const struct node *sole_forerunner(const struct flow *flow, const struct node *node)
+{
+    const struct node *earlier = flow_node(flow, node->parent);
+
+    if (!earlier || earlier->code.control != CONTROL_NEXT || earlier->depth == DEPTH_UNKNOWN ||
+        flow_count_sources(flow, node) != 1)
+        return NULL;
+    return earlier;
+}
+
+bool site_add_on_transfer(site_list *sites, const struct flow *flow, const struct node *node,
+                          enum site_role role, const struct plan_request *request)
+{
+    uint8_t condition = node->code.condition;
+
+    if (node->code.control == CONTROL_BRANCH && condition == SITE_ALWAYS)
+        return false;
+    /* A prefix that the kernel refuses, such as notrack, leaves the instruction before. */
+    if (!site_is_safe(&node->code, false, request->long_nops_emulated))
+        node = condition == SITE_ALWAYS ? sole_forerunner(flow, node) : NULL;
+    if (!node || !site_is_safe(&node->code, false, request->long_nops_emulated))
+        return false;
+    vec_push(sites, site_on(node, role, condition, request));
+    return true;
+}
