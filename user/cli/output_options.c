@@ -22,7 +22,7 @@ static const struct argp_option output_table[] = {
     {"unit", KEY_UNIT, "ns|us|ms|s", .doc = "Unit of printed times and of a timer's --buckets"},
     {"clock", KEY_CLOCK, "wall|cpu", .doc = "The clock that times calls and orders profiles"},
     {"view", KEY_VIEW, "flat|callers|tree", .doc = "How a profile is shown (default: flat)"},
-    {"sort", KEY_SORT, "KEY", .doc = "Order rows by exclusive, inclusive, calls or name"},
+    {"sort", KEY_SORT, "exclusive|inclusive|calls|name", .doc = "The order of rows"},
     {"top", KEY_TOP, "N", .doc = "Show only the first N rows"},
     {0},
 };
