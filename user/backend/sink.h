@@ -11,21 +11,23 @@
 
 struct sink;
 
-/* A `path` of NULL or "-" is standard output. Unless `live`, each write waits until it is done. */
+/* NULL, "-" and "/dev/stdout" are. */
+bool sink_is_stdout(const char *path);
+/* Unless `live`, each write waits until it is done. */
 int sink_open(const char *path, bool live, struct sink **sink);
 /* A live sink on standard error, which keeps its own faults to itself. */
 struct sink *sink_open_messages(void);
 
 /* Sends whole lines and empties `lines`. What is `vital` is kept even if the reader is behind. */
 void sink_write(struct sink *sink, struct buffer *lines, bool vital);
-/* Opens the path anew, after a log rotation. */
-void sink_reopen(struct sink *sink);
+/* Opens the path anew, after a log rotation. True if that began a new file. */
+bool sink_reopen(struct sink *sink);
 /* Waits for as long as the reader keeps reading. Returns -errno if anything was lost. */
 int sink_close(struct sink *sink);
 
 /* The width of the terminal that it writes to, or 0 if that is no terminal. */
 unsigned sink_columns(const struct sink *sink);
-/* Whether the next write will be the first in its file or stream, and so needs any header. */
-bool sink_is_fresh(struct sink *sink);
+/* Whether it held nothing when it was opened, and so needs any header. */
+bool sink_is_fresh(const struct sink *sink);
 /* Whether the reader has gone for good. */
 bool sink_is_gone(struct sink *sink);
