@@ -58,6 +58,9 @@ const char *process_symbolize(const struct process *process, uint64_t address);
 void process_find_descendants(pid_t ancestor, pid_list *pids);
 int process_find_by_name(const char *comm, pid_list *pids);
 int process_find_in_cgroup(const char *path, pid_list *pids);
+/* The directory of a cgroup, named so or as /proc/PID/cgroup has it, or NULL. The caller frees it.
+ */
+char *process_cgroup_directory(const char *path);
 
 /* What a list of processes shows. The texts are the process's own: any bytes may be in them. */
 struct process_summary {

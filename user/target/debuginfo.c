@@ -1,0 +1,202 @@
+/*
+ * libdwfl can search for debug files too, but only in our own root, and it opens whatever a name
+ * in the target's file leads to. So the search is here. A file counts only if its build id or its
+ * checksum shows that it belongs to the module.
+ */
+#include "target/debuginfo.h"
+
+#include "target/procfs.h"
+#include "util/log.h"
+
+#include <dlfcn.h>
+#include <elfutils/debuginfod.h>
+#include <errno.h>
+#include <lzma.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#define DEBUG_DIRECTORY "/usr/lib/debug"
+#define MAX_MINI_BYTES (256U << 20)
+#define MAX_DECODER_BYTES (128U << 20)
+#define MAX_CHECKSUMMED_BYTES (4ULL << 30)
+
+static bool has_checksum(const struct image *image, uint64_t checksum)
+{
+    uLong sum = 0;
+
+    if (image->mapping.size > MAX_CHECKSUMMED_BYTES)
+        return false;
+    for (size_t at = 0; at < image->mapping.size; at += MAPPING_CHUNK_BYTES) {
+        size_t size = MIN(MAPPING_CHUNK_BYTES, image->mapping.size - at);
+
+        sum = crc32_z(sum, image->mapping.bytes + at, size);
+        mapping_evict(image->mapping.bytes + at, size);
+    }
+    return sum == checksum;
+}
+
+static bool belongs_to(const struct module *module, const struct image *debug)
+{
+    struct span link = image_contents(module->image, ".gnu_debuglink");
+    struct span wanted = image_build_id(module->image);
+    struct span id = image_build_id(debug);
+
+    if (debug->status.st_ino == module->image->status.st_ino &&
+        debug->status.st_size == module->image->status.st_size)
+        return false;
+    if (wanted.size && id.size)
+        return id.size == wanted.size && memcmp(id.bytes, wanted.bytes, id.size) == 0;
+    return link.size && has_checksum(debug, span_number(link, link.size - 4, 4));
+}
+
+static bool adopt(struct module *module, int fd, const char *path)
+{
+    const char *problem;
+    struct image *image;
+
+    if (fd < 0 || image_open(fd, &image, &problem))
+        return false;
+    if (!belongs_to(module, image)) {
+        log_debug("%s is not of the same build as %s", path, module->path);
+        image_free(image);
+        return false;
+    }
+    module->debug.separate = image;
+    module->debug.path = module_intern(module, path);
+    return true;
+}
+
+/* Frees `path`. */
+static bool try_path(struct module *module, char *path)
+{
+    bool found = (module->seen_in &&
+                  adopt(module, procfs_open_regular_in_root(module->seen_in, path), path)) ||
+                 adopt(module, procfs_open_regular_in_root(0, path), path);
+
+    free(path);
+    return found;
+}
+
+static char *build_id_path(const char *id)
+{
+    return xasprintf(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", id, id + 2);
+}
+
+static bool try_debuglink(struct module *module)
+{
+    const char *name = span_string(image_contents(module->image, ".gnu_debuglink"), 0);
+    auto_free char *directory =
+        xstrndup(module->path, (size_t)(module_name(module) - module->path));
+    /* Packages install under /lib what the kernel reports under /usr/lib. */
+    const char *unmerged = directory + (strncmp(directory, "/usr/", 5) == 0 ? 4 : 0);
+
+    return *name && strnlen(name, NAME_MAX + 1) <= NAME_MAX && !strchr(name, '/') &&
+           (try_path(module, xasprintf("%s%s", directory, name)) ||
+            try_path(module, xasprintf("%s.debug/%s", directory, name)) ||
+            try_path(module, xasprintf(DEBUG_DIRECTORY "%s%s", directory, name)) ||
+            try_path(module, xasprintf(DEBUG_DIRECTORY "%s%s", unmerged, name)));
+}
+
+struct image *debuginfo_separate(struct module *module)
+{
+    if (!module->debug.searched) {
+        const char *id = module_build_id(module);
+
+        module->debug.searched = true;
+        if (!id || !try_path(module, build_id_path(id)))
+            try_debuglink(module);
+    }
+    return module->debug.separate;
+}
+
+static bool decompress(struct span packed, int fd)
+{
+    lzma_stream stream = {.next_in = packed.bytes, .avail_in = packed.size};
+    lzma_ret result = lzma_stream_decoder(&stream, MAX_DECODER_BYTES, 0);
+    auto_free uint8_t *chunk = xmalloc(MAPPING_CHUNK_BYTES);
+
+    while (result == LZMA_OK && stream.total_out < MAX_MINI_BYTES) {
+        stream.next_out = chunk;
+        stream.avail_out = MAPPING_CHUNK_BYTES;
+        result = lzma_code(&stream, LZMA_FINISH);
+        if (write(fd, chunk, MAPPING_CHUNK_BYTES - stream.avail_out) < 0)
+            result = LZMA_MEM_ERROR;
+    }
+    lzma_end(&stream);
+    return result == LZMA_STREAM_END;
+}
+
+struct image *debuginfo_mini(struct module *module)
+{
+    struct span packed = image_contents(module->image, ".gnu_debugdata");
+    const char *problem;
+    int fd;
+
+    if (module->debug.mini || !packed.size)
+        return module->debug.mini;
+    fd = memfd_create("MiniDebugInfo", MFD_CLOEXEC);
+    if (fd >= 0 && decompress(packed, fd))
+        image_open(fd, &module->debug.mini, &problem);
+    else
+        cleanup_close(&fd);
+    return module->debug.mini;
+}
+
+static bool has_server(void)
+{
+    const char *urls = getenv(DEBUGINFOD_URLS_ENV_VAR);
+
+    return urls && *urls;
+}
+
+#define LOAD(library, function) ((__typeof__(function) *)dlsym((library), #function))
+
+/* The client is loaded only now: with libcurl it would double utally's start-up time and size. */
+static int download(struct span id, char **path)
+{
+    void *library = dlopen(DEBUGINFOD_SONAME, RTLD_NOW);
+    debuginfod_client *client = library ? LOAD(library, debuginfod_begin)() : NULL;
+    int fd;
+
+    if (!client) {
+        log_note("DEBUGINFOD_URLS is set, but " DEBUGINFOD_SONAME
+                 " cannot be loaded; install libdebuginfod1");
+        return -ENOSYS;
+    }
+    fd = LOAD(library, debuginfod_find_debuginfo)(client, id.bytes, (int)id.size, path);
+    LOAD(library, debuginfod_end)(client);
+    return fd;
+}
+
+bool debuginfo_can_fetch(struct module *module)
+{
+    return has_server() && !module->debug.asked_server && module_build_id(module) &&
+           !debuginfo_separate(module);
+}
+
+bool debuginfo_fetch(struct module *module)
+{
+    auto_free char *path = NULL;
+    int fd;
+
+    if (!debuginfo_can_fetch(module))
+        return false;
+    module->debug.asked_server = true;
+    fd = download(image_build_id(module->image), &path);
+    if (fd < 0)
+        log_debug("debuginfod has nothing for %s: %s", module->path, strerror(-fd));
+    return adopt(module, fd, path);
+}
+
+int debuginfo_open_shared(struct module *module, const char *path, struct span build_id)
+{
+    const char *beside = module->debug.separate ? module->debug.path : module->path;
+    auto_free char *full =
+        xasprintf("%.*s%s", *path == '/' ? 0 : (int)(lbasename(beside) - beside), beside, path);
+    int fd = procfs_open_regular_in_root(module->seen_in, full);
+
+    if (fd < 0)
+        fd = procfs_open_regular_in_root(0, full);
+    return fd < 0 && has_server() && build_id.size ? download(build_id, NULL) : fd;
+}
