@@ -1,0 +1,12 @@
+# The speed and memory targets, beside bpftrace and funclatency. See docs/performance.md.
+
+BENCH_FIXTURES := $(addprefix bench/,subject floor indexer server Churn.jar)
+
+$(FIXTURES)/bench/subject: tests/fixtures/bench/functions.S
+$(FIXTURES)/bench/floor: FIXTURE_LIBS += -lbpf
+$(FIXTURES)/bench/subject $(FIXTURES)/bench/indexer: FIXTURE_FLAGS += -fcf-protection
+
+.PHONY: bench
+bench: $(BUILD)/utally $(BENCH_FIXTURES:%=$(FIXTURES)/%) ## measure every target (ONLY="hit attach" picks sections)
+	$(Q)python3 -B tests/bench/bench.py --utally $< --fixtures $(FIXTURES)/bench \
+		$(if $(ROUNDS),--rounds $(ROUNDS)) $(if $(SEED),--seed $(SEED)) $(ONLY)

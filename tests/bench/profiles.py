@@ -1,0 +1,54 @@
+"""How true and how cheap method profiles are."""
+import tools
+from engine import pattern, utally_ns
+from harness import Bench, Process, Rows, figure, require, timed, under
+
+PER_CPU_MAP_TYPES = {5, 6, 10}
+MIB = 2 ** 20
+
+
+def error_percent(bench: Bench, target: Process, request: str, probes: list[str]) -> list[float]:
+    """The first probe's reported time against what the same calls take with no probe."""
+    calls = int(request.split()[1])
+    true = target.ask(request) / calls
+    with tools.utally(bench, target, "profile", *probes) as utally:
+        target.ask(request)
+        reported = tools.metric(utally, probes[0])["wall"]["inclusive"] / calls
+    return [100 * abs(reported / true - 1), reported / 1000, true / 1000]
+
+
+def memory_with_cpus(utally: Process, cpus: int) -> int:
+    """Its maps as they are, but with a copy of each per-CPU value for each of `cpus`."""
+    return sum(bpf_map["value_size"] * bpf_map["max_entries"] * cpus
+               if bpf_map["map_type"] in PER_CPU_MAP_TYPES else bpf_map["memlock"]
+               for bpf_map in utally.maps())
+
+
+def profile(bench: Bench) -> Rows:
+    """Accuracy, cost and size of a profile."""
+    def against_timer() -> list[float]:
+        profiled, timer = (utally_ns(bench, target, verb, "push") for verb in ("profile", "time"))
+        return [profiled / timer, profiled, timer]
+
+    with bench.subject() as target:
+        for name, request, probes, limit in [
+            ("a 10 us function", "busy 10000 10000", ["busy"], 5),
+            ("a parent of 1,000 probed 5 us children", "family 20 5000", ["family", "busy"], 15),
+        ]:
+            error, reported, true = bench.medians(
+                lambda: error_percent(bench, target, request, probes))
+            yield under(f"Error in the time of {name}", error, limit, "%",
+                        f"({figure(reported)} us, {figure(true)} us)")
+
+        ratio, profiled, timer = bench.medians(against_timer)
+        yield under("Cost of a profiled call against a timed one", ratio, 1.25, "x",
+                    f"({figure(profiled)} ns, {figure(timer)} ns)")
+
+        with tools.utally(bench, target, "profile", pattern(10000)) as utally:
+            target.ask("spread 1000 10")
+            [seconds] = bench.medians(lambda: [timed(lambda: tools.raw_report(utally))])
+            require(tools.total(utally) == 10000, "every call to be seen")
+            name = "10,000 functions and 1,000 threads"
+            yield under(f"Kernel memory, {name}", utally.kernel_memory() / MIB, 64, " MiB")
+            yield under("The same with 128 CPUs", memory_with_cpus(utally, 128) / MIB, 64, " MiB")
+            yield under(f"A JSON report of {name}", 1000 * seconds, 100, " ms")
