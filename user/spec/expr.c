@@ -38,6 +38,11 @@ enum expr_type expr_type(const struct expr *expr)
     }
 }
 
+bool expr_is_number(const struct expr *expr)
+{
+    return expr_type(expr) == TYPE_SIGNED || expr_type(expr) == TYPE_UNSIGNED;
+}
+
 bool expr_any(const struct expr *expr, bool (*visit)(const struct expr *node, void *context),
               void *context)
 {

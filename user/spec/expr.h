@@ -80,6 +80,7 @@ struct condition {
 };
 
 enum expr_type expr_type(const struct expr *expr);
+bool expr_is_number(const struct expr *expr);
 /* Whether any node of the tree is of this kind. NULL holds none. */
 bool expr_uses(const struct expr *expr, enum expr_kind kind);
 /* Calls `visit` with each node, parents first, until it returns true. NULL holds none. */

@@ -96,7 +96,7 @@ const char *label_default_name(struct arena *arena, const struct metric_spec *me
 
 int value_check(const char *origin, const struct expr *value)
 {
-    if (expr_type(value) == TYPE_SIGNED || expr_type(value) == TYPE_UNSIGNED)
+    if (expr_is_number(value))
         return 0;
     return fail(-EINVAL, "%s: this must be a number, but is text; text can only be a label",
                 origin);

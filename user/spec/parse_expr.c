@@ -100,15 +100,10 @@ static const struct expr *make_binary(struct scanner *scanner, enum expr_kind ki
     return make(scanner, (struct expr){.kind = kind, .left = left, .right = right});
 }
 
-static bool is_number(const struct expr *expr)
-{
-    return expr_type(expr) == TYPE_SIGNED || expr_type(expr) == TYPE_UNSIGNED;
-}
-
 static const struct expr *need_number(struct scanner *scanner, const char *place,
                                       const struct expr *expr)
 {
-    if (expr && !is_number(expr))
+    if (expr && !expr_is_number(expr))
         return scanner_fail(scanner, place, "expected a number here, but this is text");
     return expr;
 }
@@ -408,12 +403,13 @@ static struct condition parse_condition(struct scanner *scanner)
         return (struct condition){0};
     if (expr_type(left) == TYPE_SYMBOL || expr_type(left) == TYPE_THREAD)
         scanner_fail(scanner, start, "this is only a label; compare an address, tid or comm");
-    else if (right->kind != (is_number(left) ? EXPR_CONSTANT : EXPR_TEXT))
+    else if (right->kind != (expr_is_number(left) ? EXPR_CONSTANT : EXPR_TEXT))
         scanner_fail(scanner, end, "expected %s",
-                     is_number(left) ? "a constant number; compare two values as A - B > 0, and "
-                                       "text as str(A) == \"text\""
-                                     : "text in quotes");
-    else if (!is_number(left) && found->value != COMPARE_EQ && found->value != COMPARE_NE)
+                     expr_is_number(left)
+                         ? "a constant number; compare two values as A - B > 0, and "
+                           "text as str(A) == \"text\""
+                         : "text in quotes");
+    else if (!expr_is_number(left) && found->value != COMPARE_EQ && found->value != COMPARE_NE)
         scanner_fail(scanner, middle, "text can only be compared with == or !=");
     return (struct condition){left, (enum comparison)found->value, right};
 }

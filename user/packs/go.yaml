@@ -1,0 +1,84 @@
+# Go. The functions are found in .gopclntab, so a stripped program lacks only the heap's size.
+runtime: go
+applies: {section: .go.buildinfo}
+
+anchors:
+  - &known_go
+    section: .go.buildinfo
+    text: [go1.19, go1.20, go1.21, go1.22, go1.23, go1.24, go1.25, go1.26]
+    reason: the runtime's arguments are known only for Go 1.19 to 1.26
+  - &start_cycle runtime.(*gcControllerState).startCycle
+  - &triggers {-1: unknown, 0: heap growth, 1: timer, 2: runtime.GC}
+
+variables:
+  trigger:
+    initial: -1
+    set: {probe: *start_cycle, if: *known_go, optional: true, value: arg3}
+  other: # the world is stopped for something else, such as ReadMemStats
+    set:
+      optional: true # a program that never asks for that has neither function
+      probe:
+        - {probe: runtime.stopTheWorld.func1, value: 1}
+        - {probe: runtime.startTheWorld.func1, at: return, value: 0}
+
+groups:
+  - name: go.gc
+    description: Collections and the heap
+    metrics:
+      - name: go_gc_cycles
+        description: Collections completed
+        count: runtime.gcMarkTermination
+        by: {trigger: {value: $trigger, names: *triggers}}
+
+      - name: go_gc_pauses
+        description: The two stops of the world in each collection
+        by: {phase: '"mark termination"'}
+        key: 0 # another thread may start the world again
+        restart: replace
+        gc:
+          start: {probe: runtime.stopTheWorldWithSema, where: $other == 0}
+          update:
+            probe: *start_cycle
+            by: {phase: '"sweep termination"'}
+            first_of: [{if: *known_go, requested: arg3 == 2}, {}]
+          stop: {probe: runtime.startTheWorldWithSema, at: return, where: $other == 0}
+
+      - name: go_heap_live
+        description: Marked as live by the last collection
+        gauge: runtime.(*gcControllerState).resetLive
+        if: *known_go
+        value: arg1
+        unit: bytes
+
+      - name: go_heap
+        description: Memory mapped for the heap, as in MemStats.HeapSys
+        if: *known_go
+        change: arg2
+        reason: '"allocation"'
+        heap:
+          probe: runtime.(*pageAlloc).grow
+          first_of:
+            - size: >-
+                *(addr('runtime.gcController') + offsetof('runtime.gcControllerState', heapInUse)) +
+                *(addr('runtime.gcController') + offsetof('runtime.gcControllerState', heapFree)) +
+                *(addr('runtime.gcController') + offsetof('runtime.gcControllerState', heapReleased))
+            - {}
+
+      - name: go_heap_released
+        description: Given back to the kernel, although it stays mapped
+        count: runtime.sysUnusedOS
+        if: *known_go
+        add: arg1
+        unit: bytes
+
+  - name: go.goroutines
+    description: Goroutines as tasks (fires at every switch)
+    enabled: false
+    metrics:
+      - name: go_goroutines
+        description: From the go statement, through the first run, to the exit
+        restart: ignore
+        task:
+          enqueue: {probe: runtime.newproc1, key: retval}
+          start: {probe: runtime.execute, key: arg0}
+          finish: {probe: runtime.goexit0, key: arg0}

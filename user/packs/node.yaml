@@ -1,0 +1,121 @@
+# Node.js: V8 and libuv. Neither has markers, so this needs the symbols of node or libnode.
+runtime: node
+applies: {symbol: node_module_register}
+
+anchors:
+  - &node18
+    text: 10.2.154.
+    reason: &unknown_v8 V8's layout is known only for Node 18 and 20
+  - &node20 {text: 11.3.244., reason: *unknown_v8}
+  - &known_node [*node18, *node20]
+  - &collect v8::internal::Heap::PerformGarbageCollection
+  - &reasons
+    -2: collection
+    -1: allocation
+    1: allocation failure
+    2: allocation limit
+    3: context disposal
+    5: debugger
+    7: external memory pressure
+    8: finalize incremental marking via stack guard
+    9: finalize incremental marking via task
+    11: heap profiler
+    12: task
+    13: last resort
+    14: low memory notification
+    16: memory pressure
+    17: memory reducer
+    18: runtime
+    21: testing
+    22: external finalize
+    23: global allocation limit
+    24: measure memory
+    25: background allocation failure
+
+variables:
+  reason: # of the collection that this thread is in
+    per: thread
+    initial: -1
+    set:
+      - {probe: *collect, first_of: [{if: *known_node, value: (u32)arg2}, {value: -2}]}
+      - {probe: v8::internal::GCTracer::StopObservablePause, value: -1}
+
+groups:
+  - name: node.gc
+    description: V8's collections and heap
+    metrics:
+      - name: node_gc_pauses
+        description: Pauses for garbage collection
+        by: {kind: {names: [Scavenge, Mark-Compact, Minor Mark-Compact]}}
+        restart: replace
+        gc:
+          start: v8::internal::GCTracer::StartObservablePause
+          update:
+            probe: *collect
+            by: {kind: (u32)arg1}
+            first_of: [{if: *known_node, requested: (u32)arg2 == 21}, {}]
+          stop: v8::internal::GCTracer::StopObservablePause
+
+      - name: node_young_heap
+        description: Both halves of the main thread's young generation
+        where: tid - pid == 0
+        reason: {value: $reason, names: *reasons}
+        by: {area: '"young"'}
+        at: return
+        heap:
+          - first_of:
+              - &young20
+                probe: v8::internal::SemiSpaceNewSpace::Grow
+                if: *node20
+                size: "*(arg0 + 448) * 2"
+                change: "(*(arg0 + 448) - entry(*(arg0 + 448))) * 2"
+              - &young18
+                probe: v8::internal::NewSpace::Grow
+                if: *node18
+                size: "*(arg0 + 560) * 2"
+                change: "(*(arg0 + 560) - entry(*(arg0 + 560))) * 2"
+          - first_of:
+              - {<<: *young20, probe: v8::internal::SemiSpaceNewSpace::Shrink}
+              - {<<: *young18, probe: v8::internal::NewSpace::Shrink}
+
+      - name: node_old_heap
+        description: The main thread's old generation, each time that V8 adds it up
+        where: tid - pid == 0
+        reason: {value: $reason, names: *reasons}
+        by: {area: '"old"'}
+        heap: v8::internal::Heap::CommittedOldGenerationMemory
+        size: retval
+
+  - name: node.jit
+    description: V8's optimising compiler
+    metrics:
+      - name: node_optimize_time
+        description: Time to optimise one function
+        time: v8::internal::OptimizedCompilationJob::ExecuteJob
+
+  - name: node.pool
+    description: libuv's thread pool
+    metrics:
+      - name: node_pool_tasks
+        description: Work done off the event loop
+        if:
+          symbol: uv__work_submit
+          reason: this libuv is stripped; install its debug symbols (on Debian, libuv1-dbgsym)
+        restart: replace
+        key: arg0
+        task:
+          enqueue:
+            - {probe: uv__work_submit, key: arg1}
+            - {probe: uv_queue_work, key: arg1 + 88} # &req->work_req
+          start:
+            # A file request with no callback runs at once, outside the pool.
+            - {probe: uv__fs_work, where: "*(arg0 - 256) != 0", by: {kind: '"file"'}}
+            - {probe: uv__queue_work, by: {kind: '"compute"'}}
+            - {probe: [uv__getaddrinfo_work, uv__getnameinfo_work], by: {kind: '"dns"'}}
+          finish:
+            at: return
+            probe:
+              - {probe: uv__fs_work, where: "entry(*(arg0 - 256)) != 0"}
+              - uv__queue_work
+              - uv__getaddrinfo_work
+              - uv__getnameinfo_work
