@@ -1,7 +1,28 @@
 #include "util/base.h"
 
+#include <stdio.h>
 #include <time.h>
 #include <unistd.h>
+
+/* These two replace libiberty's, which size their buffer wrongly for %zu, %ju and %td. */
+char *xvasprintf(const char *format, va_list arguments)
+{
+    char *text;
+
+    if (vasprintf(&text, format, arguments) < 0)
+        xmalloc_failed(strlen(format));
+    return text;
+}
+
+char *xasprintf(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    char *text = xvasprintf(format, arguments);
+    va_end(arguments);
+    return text;
+}
 
 void cleanup_free(void *pointer_to_pointer)
 {
