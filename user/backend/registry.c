@@ -7,9 +7,11 @@
 #include <errno.h>
 #include <strings.h>
 
+extern const struct backend_ops backend_text;
 extern const struct backend_ops backend_json;
 
 static const struct backend_ops *const formats[] = {
+    &backend_text,
     &backend_json,
 };
 

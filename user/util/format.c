@@ -117,6 +117,11 @@ struct figure format_percent(double percent)
     return fixed(percent, percent != 0 && fabs(percent) < 0.995 ? 2 : 1, "%");
 }
 
+bool unit_is_scaled(const char *unit)
+{
+    return unit && (strcmp(unit, "ns") == 0 || strcmp(unit, "bytes") == 0);
+}
+
 struct figure format_value(double value, const char *unit, uint64_t unit_ns)
 {
     if (unit && strcmp(unit, "ns") == 0)

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -23,6 +24,8 @@ struct figure format_count(double count);
 struct figure format_rate(double per_second);
 /* "12.3%", "0.25%" */
 struct figure format_percent(double percent);
+/* Whether format_value scales figures in this unit, which may be NULL. */
+bool unit_is_scaled(const char *unit);
 /* A time for the unit "ns", a size for "bytes", or else the number in full. */
 struct figure format_value(double value, const char *unit, uint64_t unit_ns);
 /* "2027-01-02T17:00:00.000Z" */

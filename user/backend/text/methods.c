@@ -1,0 +1,233 @@
+/* Profiles: the flat table and the callers view, in total and then for each thread. */
+#include "backend/text/page.h"
+#include "snapshot/combine.h"
+
+/* The methods that share all their labels. */
+struct slice {
+    row_list rows;
+    double weight;
+};
+
+struct table *calls_table_new(const struct page *page)
+{
+    return table_new(page->options->cpu_clock
+                         ? ">calls|>rate|>cpu excl|>%|>% now|>cpu incl|>%|>per call|>wall excl|"
+                           ">wall incl|<method|<"
+                         : ">calls|>rate|>wall excl|>%|>% now|>wall incl|>%|>per call|>cpu excl|"
+                           ">cpu incl|<method|<");
+}
+
+static void cell_time_share(struct table *table, int64_t time, double whole)
+{
+    if (time == UNKNOWN)
+        table_text(table, "-");
+    else
+        cell_share(table, (double)time, whole);
+}
+
+void cell_calls(const struct page *page, struct table *table, const struct call_figures *figures,
+                const struct row *row, const struct wholes *wholes)
+{
+    bool cpu = page->options->cpu_clock;
+    const struct split_time *first = cpu ? &figures->cpu : &figures->wall;
+    const struct split_time *second = cpu ? &figures->wall : &figures->cpu;
+    /* Recursive calls add no inclusive time, so its mean over all calls would mislead. */
+    bool has_mean =
+        figures->count && first->inclusive != UNKNOWN && !(row && row->method.recursive);
+
+    table_count(table, figures->count);
+    if (row)
+        cell_rate(page, table, row);
+    else
+        table_text(table, "");
+    cell_figure(page, table, first->exclusive, "ns");
+    cell_time_share(table, first->exclusive, wholes->all);
+    if (row && page->recent != page->snapshot)
+        cell_share(table,
+                   page_weight(page, &page_recent_row(page, row)->method.figures, SORT_EXCLUSIVE),
+                   wholes->recent);
+    else
+        table_text(table, "");
+    cell_figure(page, table, first->inclusive, "ns");
+    cell_time_share(table, first->inclusive, wholes->all);
+    cell_figure(page, table,
+                has_mean ? first->inclusive / (int64_t)MIN(figures->count, INT64_MAX) : UNKNOWN,
+                "ns");
+    cell_figure(page, table, second->exclusive, "ns");
+    cell_figure(page, table, second->inclusive, "ns");
+}
+
+static void add_method(const struct page *page, struct table *table, const struct row *row,
+                       const struct wholes *wholes, enum style style)
+{
+    table_row(table, style);
+    cell_calls(page, table, &row->method.figures, row, wholes);
+    text_append(table_cell(table), row->name, TEXT_LINE);
+    cell_remarks(page, table, row, false);
+}
+
+static int compare_edges(const void *a, const void *b, void *page)
+{
+    enum sort_key sort =
+        ((const struct page *)page)->options->sort == SORT_CALLS ? SORT_CALLS : SORT_INCLUSIVE;
+    double one = page_weight(page, &((const struct edge *)a)->figures, sort);
+    double other = page_weight(page, &((const struct edge *)b)->figures, sort);
+
+    return (one < other) - (one > other);
+}
+
+static void add_edges(const struct page *page, struct table *table, const char *relation,
+                      const struct edge *edges, size_t count, const struct wholes *wholes)
+{
+    if (!count)
+        return;
+
+    auto_free struct edge *sorted = xmemdup(edges, count * sizeof(*edges), count * sizeof(*edges));
+
+    qsort_r(sorted, count, sizeof(*sorted), compare_edges, (void *)page);
+    for (size_t i = 0; i < count; i++) {
+        const struct row *other =
+            sorted[i].row == NO_ROW ? NULL : &page->snapshot->rows[sorted[i].row];
+
+        table_row(table, STYLE_PLAIN);
+        cell_calls(page, table, &sorted[i].figures, NULL, wholes);
+
+        struct buffer *name = table_cell(table);
+
+        buffer_puts(name, relation);
+        text_append(name, other ? other->name : OTHER_NAME, TEXT_LINE);
+        table_text(table, other && row_is_sampled(other) ? "sampled" : "");
+        table_style(table, STYLE_WARNING);
+    }
+}
+
+static void print_methods(const struct page *page, row_list *rows)
+{
+    auto_table struct table *table = calls_table_new(page);
+    struct selection selection = page_select(page, rows);
+    bool edges = page->options->view == VIEW_CALLERS;
+    struct wholes wholes = {0};
+
+    vec_each (row, rows) {
+        wholes.all += page_weight(page, &(*row)->method.figures, SORT_EXCLUSIVE);
+        wholes.recent +=
+            page_weight(page, &page_recent_row(page, *row)->method.figures, SORT_EXCLUSIVE);
+    }
+    for (size_t i = 0; i < selection.shown; i++) {
+        const struct method *method = &selection.rows[i]->method;
+
+        if (edges && i) {
+            table_row(table, STYLE_PLAIN);
+            table_text(table, "");
+        }
+        add_method(page, table, selection.rows[i], &wholes, edges ? STYLE_BOLD : STYLE_PLAIN);
+        if (!edges)
+            continue;
+        add_edges(page, table, "  called by ", method->callers, method->caller_count, &wholes);
+        add_edges(page, table, "  calls ", method->callees, method->callee_count, &wholes);
+    }
+    page_table(page, table, &selection);
+}
+
+static int compare_labels(const void *a, const void *b)
+{
+    const struct row *one = *(const struct row *const *)a;
+    const struct row *other = *(const struct row *const *)b;
+    int order = (one->label_count > other->label_count) - (one->label_count < other->label_count);
+
+    for (size_t i = 0; !order && i < one->label_count; i++)
+        order = strverscmp(one->labels[i].value, other->labels[i].value);
+    return order;
+}
+
+static int compare_slices(const void *a, const void *b)
+{
+    const struct slice *one = a;
+    const struct slice *other = b;
+
+    if (one->weight == other->weight)
+        return compare_labels(one->rows.items, other->rows.items);
+    return one->weight > other->weight ? -1 : 1;
+}
+
+static void print_slice(const struct page *page, struct slice *slice)
+{
+    const struct row *first = slice->rows.items[0];
+    auto_buffer struct buffer title = {0};
+
+    for (size_t i = 0; i < first->label_count; i++)
+        buffer_printf(&title, "%s%s %s", i ? ", " : "", first->labels[i].name,
+                      first->labels[i].value);
+    buffer_puts(page->out, "\n  ");
+    page_styled(page, STYLE_BOLD, buffer_string(&title));
+    buffer_printf(page->out, ": %s\n", format_time(slice->weight, page->options->unit_ns).text);
+    print_methods(page, &slice->rows);
+}
+
+/* The busiest first. Rows with no labels are those of methods that no thread has called. */
+static void print_slices(const struct page *page, row_list *rows)
+{
+    VEC(struct slice) slices = {0};
+    struct slice *slice = NULL;
+
+    qsort(rows->items, rows->count, sizeof(const struct row *), compare_labels);
+    vec_each (row, rows) {
+        if (!(*row)->label_count)
+            continue;
+        if (!slice || compare_labels(slice->rows.items, row) != 0)
+            slice = vec_push(&slices, (struct slice){.rows.items = row});
+        slice->rows.count++;
+        slice->weight += page_weight(page, &(*row)->method.figures, SORT_EXCLUSIVE);
+    }
+    if (slices.count)
+        qsort(slices.items, slices.count, sizeof(*slices.items), compare_slices);
+    vec_each (each, &slices)
+        print_slice(page, each);
+    vec_free(&slices);
+}
+
+static void print_view(const struct page *page, row_list *rows)
+{
+    if (page->options->view == VIEW_TREE && page->snapshot->path_count)
+        tree_print(page, rows->items[0]->group);
+    else
+        print_methods(page, rows);
+}
+
+static void print_totals(const struct page *page, const char *group)
+{
+    auto_snapshot struct snapshot *merged = snapshot_merge(page->snapshot, NULL);
+    auto_snapshot struct snapshot *recent =
+        page->recent == page->snapshot ? snapshot_ref(merged) : snapshot_merge(page->recent, NULL);
+    struct page totals = *page;
+    row_list rows = {0};
+
+    totals.snapshot = merged;
+    totals.recent = recent;
+    for (const struct row *row = merged->rows; row < merged->rows + merged->row_count; row++)
+        if (row->kind == METRIC_METHOD && strcmp(row->group, group) == 0)
+            vec_push(&rows, row);
+    if (rows.count)
+        print_view(&totals, &rows);
+    vec_free(&rows);
+}
+
+void section_methods(const struct page *page, row_list *rows)
+{
+    const char *group = rows->items[0]->group;
+    bool labelled = false;
+
+    vec_each (row, rows)
+        labelled |= (*row)->label_count != 0;
+    if (!labelled) {
+        print_view(page, rows);
+        return;
+    }
+    print_totals(page, group);
+    if (page->options->view != VIEW_TREE) {
+        print_slices(page, rows);
+    } else if (page->snapshot->path_count) {
+        buffer_putc(page->out, '\n');
+        tree_print(page, group);
+    }
+}

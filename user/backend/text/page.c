@@ -1,0 +1,206 @@
+/* The order of rows, and the cells that several sections have. */
+#include "backend/text/page.h"
+
+#include "snapshot/histogram.h"
+
+#include <math.h>
+
+#define SILENT_ROWS_LISTED 20
+#define SILENT_NAMES_LISTED 3
+
+struct ranking {
+    const struct row *row;
+    size_t tier; /* rows are compared only within a tier */
+    double weight;
+};
+
+double page_weight(const struct page *page, const struct call_figures *figures, enum sort_key sort)
+{
+    bool cpu = page->options->cpu_clock && figures->cpu.exclusive != UNKNOWN;
+    const struct split_time *time = cpu ? &figures->cpu : &figures->wall;
+
+    if (sort == SORT_CALLS)
+        return (double)figures->count;
+    return (double)MAX(sort == SORT_INCLUSIVE ? time->inclusive : time->exclusive, 0);
+}
+
+static double row_weight(const struct page *page, const struct row *row)
+{
+    enum sort_key sort = page->options->sort;
+    const struct histogram *histogram = row_histogram(row);
+
+    if (row->kind == METRIC_METHOD)
+        return page_weight(page, &row->method.figures, sort);
+    if (row->kind == METRIC_GAUGE)
+        return (double)row->gauge;
+    if (row->kind == METRIC_HEAP && sort != SORT_CALLS)
+        return (double)row->heap.size;
+    if (histogram && histogram->count && row->kind != METRIC_HISTOGRAM && sort != SORT_CALLS)
+        return histogram_mean(histogram) * (double)histogram->count;
+    return (double)row_count(row);
+}
+
+static int compare_rankings(const void *a, const void *b)
+{
+    const struct ranking *one = a;
+    const struct ranking *other = b;
+
+    if (one->tier != other->tier)
+        return one->tier < other->tier ? -1 : 1;
+    if (one->weight != other->weight)
+        return one->weight > other->weight ? -1 : 1;
+
+    int order = strcmp(one->row->name, other->row->name);
+
+    for (size_t i = 0; !order && i < MIN(one->row->label_count, other->row->label_count); i++)
+        order = strverscmp(one->row->labels[i].value, other->row->labels[i].value);
+    return order;
+}
+
+/* Named metrics keep the order of their file, and only the rows of each are ranked. */
+struct selection page_select(const struct page *page, row_list *list)
+{
+    const struct backend_options *options = page->options;
+    auto_free struct ranking *rankings = xcalloc(list->count, sizeof(*rankings));
+    bool ranked = page->ranked || options->sort != SORT_DEFAULT || options->top;
+    struct selection selection = {.rows = list->items};
+    size_t tier = 0;
+
+    vec_each (row, list)
+        selection.silent += (*row)->never_fired;
+    if (selection.silent <= SILENT_ROWS_LISTED || options->top >= list->count)
+        selection.silent = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        const struct row *row = list->items[i];
+
+        if (i && !ranked && row->kind != METRIC_METHOD)
+            tier += !row_same_metric(row, list->items[i - 1]);
+        rankings[i] = (struct ranking){row, selection.silent && row->never_fired ? SIZE_MAX : tier,
+                                       options->sort == SORT_NAME ? 0 : row_weight(page, row)};
+    }
+    qsort(rankings, list->count, sizeof(*rankings), compare_rankings);
+    for (size_t i = 0; i < list->count; i++)
+        list->items[i] = rankings[i].row;
+    selection.shown = list->count - selection.silent;
+    if (options->top && selection.shown > options->top) {
+        selection.hidden = selection.shown - options->top;
+        selection.shown = options->top;
+    }
+    return selection;
+}
+
+void page_styled(const struct page *page, enum style style, const char *raw)
+{
+    auto_free char *text = text_escape(raw, TEXT_LINE);
+
+    style_append(page->out, page->colour, style, text, strlen(text));
+}
+
+void page_table(const struct page *page, const struct table *table,
+                const struct selection *selection)
+{
+    table_print(table, page->out, INDENT, page->colour);
+    if (selection->hidden)
+        buffer_printf(page->out, "  ... and %zu more, past --top\n", selection->hidden);
+    if (!selection->silent)
+        return;
+    buffer_printf(page->out, "  %zu%s never fired: ", selection->silent,
+                  selection->shown ? " more" : "");
+    for (size_t i = 0; i < SILENT_NAMES_LISTED; i++) {
+        row_title(page->out, selection->rows[selection->shown + selection->hidden + i], TEXT_LINE);
+        buffer_puts(page->out, ", ");
+    }
+    buffer_printf(page->out, "... (--top %zu lists all)\n",
+                  selection->shown + selection->hidden + selection->silent);
+}
+
+const struct row *page_recent_row(const struct page *page, const struct row *row)
+{
+    return &page->recent->rows[row - page->snapshot->rows];
+}
+
+void cell_title(struct table *table, const struct row *row)
+{
+    row_title(table_cell(table), row, TEXT_LINE);
+}
+
+void cell_value(const struct page *page, struct table *table, int64_t value, const char *unit)
+{
+    if (unit_is_scaled(unit))
+        table_text(table, format_value((double)value, unit, page->options->unit_ns).text);
+    else
+        buffer_signed(table_cell(table), value);
+}
+
+void cell_figure(const struct page *page, struct table *table, int64_t value, const char *unit)
+{
+    if (value == UNKNOWN)
+        table_text(table, "-");
+    else
+        cell_value(page, table, value, unit);
+}
+
+void cell_share(struct table *table, double part, double whole)
+{
+    table_text(table, format_percent(whole > 0 ? 100 * part / whole : 0).text);
+}
+
+void put_rate(struct buffer *out, double per_second, const char *unit, bool estimated)
+{
+    if (isnan(per_second)) {
+        buffer_putc(out, '-');
+        return;
+    }
+    if (estimated)
+        buffer_putc(out, '~');
+    if (unit_is_scaled(unit)) {
+        buffer_puts(out, format_value(per_second, unit, 0).text);
+        buffer_puts(out, "/s");
+    } else {
+        buffer_puts(out, format_rate(per_second).text);
+    }
+}
+
+void cell_rate(const struct page *page, struct table *table, const struct row *row)
+{
+    const struct row *recent = page_recent_row(page, row);
+
+    put_rate(table_cell(table), row_rate(page->recent, recent, (double)row_count(recent)),
+             row->kind == METRIC_COUNTER ? row->unit : NULL, recent->observed < 1);
+}
+
+static struct buffer *next_remark(struct buffer *out, size_t start)
+{
+    if (out->size > start)
+        buffer_puts(out, ", ");
+    return out;
+}
+
+void cell_remarks(const struct page *page, struct table *table, const struct row *row,
+                  bool describe)
+{
+    struct buffer *out = table_cell(table);
+    size_t start = out->size;
+
+    table_style(table, row_is_sampled(row) || row->approximate ? STYLE_WARNING : STYLE_DIM);
+    if (row->never_fired)
+        buffer_puts(out, "never fired");
+    if (row_is_sampled(row))
+        buffer_printf(next_remark(out, start), "sampled %s of the time",
+                      format_percent(MIN(100 * row->observed, 99.9)).text);
+    if (row->approximate)
+        buffer_puts(next_remark(out, start), "approximate");
+    if (row->kind == METRIC_METHOD && row->method.recursive)
+        buffer_puts(next_remark(out, start), "recursive");
+    if (row->cpu_clock)
+        buffer_puts(next_remark(out, start), "CPU time");
+    if (row->running) {
+        buffer_unsigned(next_remark(out, start), row->running);
+        buffer_puts(out, " running");
+    }
+    if (row->since_ns > page->since_ns + SAME_START_NS)
+        buffer_printf(next_remark(out, start), "since %s",
+                      format_time((double)row->since_ns, 0).text);
+    if (describe && row->description)
+        text_append(table_cell(table), row->description, TEXT_LINE);
+}

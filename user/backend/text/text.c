@@ -1,0 +1,273 @@
+/* The text backend: the heading of a report, its groups, and what qualifies it. */
+#include "backend/stream.h"
+#include "backend/text/page.h"
+#include "snapshot/combine.h"
+#include "snapshot/names.h"
+
+#include <langinfo.h>
+#include <locale.h>
+#include <math.h>
+
+#define TARGETS_NAMED 4
+
+static void put_targets(struct buffer *out, const struct snapshot *snapshot)
+{
+    for (size_t i = 0; i < MIN(snapshot->target_count, TARGETS_NAMED); i++)
+        buffer_printf(out, "%s%s (pid %d)", i ? ", " : "  ", snapshot->targets[i].name,
+                      snapshot->targets[i].pid);
+    if (snapshot->target_count > TARGETS_NAMED)
+        buffer_printf(out, " and %zu more", snapshot->target_count - TARGETS_NAMED);
+}
+
+static void put_heading(const struct page *page)
+{
+    const struct snapshot *snapshot = page->snapshot;
+    auto_buffer struct buffer line = {0};
+    struct tm local = {0};
+    char clock[64];
+
+    localtime_r(&snapshot->time.tv_sec, &local);
+    if (snapshot->time.tv_sec)
+        buffer_add(&line, clock, strftime(clock, sizeof(clock), "%F %T", &local));
+    put_targets(&line, snapshot);
+    buffer_puts(&line, snapshot->reason == REASON_FINAL ? "  final report, " : "  ");
+    if (snapshot->start_ns)
+        buffer_printf(&line, "from %s to ", format_time((double)snapshot->start_ns, 0).text);
+    else
+        buffer_puts(&line, "after ");
+    buffer_puts(&line, format_time((double)snapshot->elapsed_ns, 0).text);
+    if (page->since_ns > snapshot->start_ns + SAME_START_NS)
+        buffer_printf(&line, ", counting since %s", format_time((double)page->since_ns, 0).text);
+    if (page->recent != snapshot)
+        buffer_printf(&line, ", rates over the last %s",
+                      format_time((double)(snapshot->elapsed_ns - page->recent->start_ns), 0).text);
+    page_styled(page, STYLE_BOLD, buffer_string(&line));
+    buffer_putc(page->out, '\n');
+}
+
+/* A command's group is named after it, and holds whatever its patterns matched. */
+static bool is_of_command(const char *group)
+{
+    static const char *const commands[] = {"count", "time", "hist", "profile"};
+    size_t size = strcspn(group, "0123456789");
+
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+        if (strlen(commands[i]) == size && strncmp(commands[i], group, size) == 0)
+            return true;
+    return false;
+}
+
+static void put_group_heading(const struct page *page, const char *name)
+{
+    const struct snapshot *snapshot = page->snapshot;
+
+    buffer_putc(page->out, '\n');
+    page_styled(page, STYLE_BOLD, name);
+    for (size_t i = 0; i < snapshot->group_count; i++) {
+        if (snapshot->groups[i].description && strcmp(snapshot->groups[i].name, name) == 0) {
+            buffer_puts(page->out, ": ");
+            page_styled(page, STYLE_PLAIN, snapshot->groups[i].description);
+        }
+    }
+    buffer_putc(page->out, '\n');
+}
+
+static void put_group(struct page *page, const struct row *first, const struct row *end)
+{
+    static const struct {
+        enum metric_kind kind;
+        void (*print)(const struct page *page, row_list *rows);
+    } sections[] = {
+        {METRIC_COUNTER, section_counters},
+        {METRIC_GAUGE, section_gauges},
+        {METRIC_GC, section_collections},
+        {METRIC_HEAP, section_heaps},
+        {METRIC_TASK, section_tasks},
+        {METRIC_TIMER, section_distributions},
+        {METRIC_HISTOGRAM, section_distributions},
+        {METRIC_METHOD, section_methods},
+    };
+    row_list rows = {0};
+    bool begun = false;
+
+    page->ranked = is_of_command(first->group);
+    put_group_heading(page, first->group);
+    for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
+        rows.count = 0;
+        for (const struct row *row = first; row < end; row++)
+            if (row->kind == sections[i].kind)
+                vec_push(&rows, row);
+        if (!rows.count)
+            continue;
+        if (begun)
+            buffer_putc(page->out, '\n');
+        begun = true;
+        sections[i].print(page, &rows);
+    }
+    vec_free(&rows);
+}
+
+static void put_groups(struct page *page)
+{
+    const struct row *rows = page->snapshot->rows;
+    size_t count = page->snapshot->row_count;
+
+    if (!count)
+        buffer_puts(page->out, "\nNothing is being measured.\n");
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && strcmp(rows[end].group, rows[first].group) == 0)
+            end++;
+        put_group(page, &rows[first], &rows[end]);
+    }
+}
+
+/* Starts a line of the footer. Only the first of a kind has the label. */
+static struct buffer *footer_line(struct table *table, const char *label, bool first,
+                                  enum style style)
+{
+    table_row(table, STYLE_PLAIN);
+    table_text(table, first ? label : "");
+    table_style(table, style);
+    return table_cell(table);
+}
+
+static void add_sampling(struct table *table, const struct snapshot *snapshot)
+{
+    bool sampled = false;
+    bool approximate = false;
+
+    for (size_t i = 0; i < snapshot->row_count; i++) {
+        sampled |= row_is_sampled(&snapshot->rows[i]);
+        approximate |= snapshot->rows[i].approximate;
+    }
+    if (sampled)
+        buffer_puts(footer_line(table, "sampled:", true, STYLE_WARNING),
+                    "the budget had hot probes on only part of the time; counts are what was seen, "
+                    "~ is an estimate");
+    if (approximate)
+        buffer_puts(footer_line(table, "sampled:", !sampled, STYLE_WARNING),
+                    "an approximate figure depends on one that was sampled");
+}
+
+static void add_disabled(struct table *table, const struct snapshot *snapshot)
+{
+    struct buffer *line = NULL;
+
+    for (size_t i = 0; i < snapshot->group_count; i++) {
+        if (snapshot->groups[i].enabled)
+            continue;
+        if (line)
+            buffer_puts(line, ", ");
+        else
+            line = footer_line(table, "off:", true, STYLE_DIM);
+        text_append(line, snapshot->groups[i].name, TEXT_LINE);
+    }
+    if (line)
+        buffer_puts(line, " (--group NAME turns one on)");
+}
+
+static void add_overhead(struct table *table, const struct snapshot *snapshot)
+{
+    if (isnan(snapshot->overhead_percent))
+        return;
+
+    struct buffer *line = footer_line(table, "overhead:", true, STYLE_DIM);
+
+    buffer_printf(line, "estimated %s (%s in probes), budget %s",
+                  format_percent(snapshot->overhead_percent).text,
+                  format_time((double)snapshot->probe_ns, 0).text,
+                  isnan(snapshot->budget_percent) ? "off"
+                                                  : format_percent(snapshot->budget_percent).text);
+}
+
+static void put_footer(const struct page *page)
+{
+    const struct snapshot *snapshot = page->snapshot;
+    auto_table struct table *table = table_new("<|<");
+
+    for (size_t i = 0; i < snapshot->loss_count; i++) {
+        const struct loss *loss = &snapshot->losses[i];
+        struct buffer *line = footer_line(table, "lost:", !i, STYLE_BAD);
+
+        buffer_printf(line, "%ju ", (uintmax_t)loss->count);
+        text_append(line, loss->cause, TEXT_LINE);
+        buffer_printf(line, " (%s)", loss_describe(loss->cause));
+    }
+    add_sampling(table, snapshot);
+    for (size_t i = 0; i < snapshot->note_count; i++) {
+        struct buffer *line = footer_line(table, "note:", !i, STYLE_WARNING);
+
+        if (snapshot->notes[i].subject) {
+            text_append(line, snapshot->notes[i].subject, TEXT_LINE);
+            buffer_puts(line, ": ");
+        }
+        text_append(line, snapshot->notes[i].text, TEXT_LINE);
+    }
+    add_disabled(table, snapshot);
+    add_overhead(table, snapshot);
+    buffer_putc(page->out, '\n');
+    table_print(table, page->out, 0, page->colour);
+}
+
+/* A final report speaks of the whole run, so it is not set against the one before. */
+void text_write_report(struct page *page, const struct snapshot *previous)
+{
+    struct snapshot *snapshot = page->snapshot;
+    auto_snapshot struct snapshot *recent =
+        snapshot_difference(snapshot, snapshot->reason == REASON_FINAL ? NULL : previous);
+
+    page->recent = recent;
+    page->since_ns = snapshot->row_count ? UINT64_MAX : 0;
+    for (size_t i = 0; i < snapshot->row_count; i++)
+        page->since_ns = MIN(page->since_ns, snapshot->rows[i].since_ns);
+    put_heading(page);
+    put_groups(page);
+    put_footer(page);
+    page->recent = NULL;
+}
+
+bool text_wants_colour(const struct sink *sink)
+{
+    const char *refusal = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+
+    return sink_columns(sink) && !(refusal && *refusal) &&
+           !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+static bool locale_is_utf8(void)
+{
+    locale_t locale = newlocale(LC_CTYPE_MASK, "", NULL);
+    bool utf8 = locale && strcmp(nl_langinfo_l(CODESET, locale), "UTF-8") == 0;
+
+    if (locale)
+        freelocale(locale);
+    return utf8;
+}
+
+static void text_report(void *state, struct snapshot *snapshot)
+{
+    struct stream *stream = state;
+    struct page page = {
+        .out = &stream->out,
+        .options = &stream->options,
+        .snapshot = snapshot,
+        .columns = sink_columns(stream->sink),
+        .colour = text_wants_colour(stream->sink),
+        .unicode = sink_columns(stream->sink) && locale_is_utf8(),
+    };
+
+    /* On a terminal the first blank line also steps past an echoed ^C. */
+    if (!stream->needs_header || (page.columns && stream->options.loop))
+        buffer_putc(page.out, '\n');
+    stream->needs_header = false;
+    text_write_report(&page, stream->kept);
+    stream_keep(stream, snapshot);
+    stream_flush(stream, snapshot);
+}
+
+const struct backend_ops backend_text = {
+    .format = "text",
+    .report = text_report,
+    STREAM_OPS,
+};
