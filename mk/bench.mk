@@ -1,10 +1,17 @@
 # The speed and memory targets, beside bpftrace and funclatency. See docs/performance.md.
 
-BENCH_FIXTURES := $(addprefix bench/,subject floor indexer server Churn.jar)
+BENCH_FIXTURES := $(addprefix bench/,subject floor indexer server Churn.jar nginx sites)
 
 $(FIXTURES)/bench/subject: tests/fixtures/bench/functions.S
 $(FIXTURES)/bench/floor: FIXTURE_LIBS += -lbpf
 $(FIXTURES)/bench/subject $(FIXTURES)/bench/indexer: FIXTURE_FLAGS += -fcf-protection
+
+$(FIXTURES)/bench/nginx:
+	$(call say,UNPACK)
+	$(Q)mk/packages/unpack nginx /usr/sbin/nginx >$@ && chmod +x $@
+
+$(FIXTURES)/bench/sites: $(BUILD)/tests/bench/sites.o $(ARCHIVE)
+	$(link_program)
 
 .PHONY: bench
 bench: $(BUILD)/utally $(BENCH_FIXTURES:%=$(FIXTURES)/%) ## measure every target (ONLY="hit attach" picks sections)

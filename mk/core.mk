@@ -18,7 +18,7 @@ VM := $(BUILD)/vm
 
 $(VM)/vmlinuz-%:
 	$(call say,KERNEL)
-	$(Q)tests/vm/fetch-kernel $* $@
+	$(Q)mk/packages/unpack 'linux-image-$*[.].*[0-9]-cloud-amd64' '/boot/vmlinuz-*' >$@
 
 $(VM)/initramfs: tests/vm/pack tests/vm/init $(BUILD)/utally $(VM_TESTS:%=$(BUILD)/tests/%) always
 	$(call say,PACK)

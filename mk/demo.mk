@@ -1,8 +1,7 @@
 # utally attached to a bundled workload.
 
 $(BUILD)/demo/shop: $(BUILD)/demo/shop.o
-	$(call say,LINK)
-	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ -lsqlite3 -o $@
+	$(call link_program,-lsqlite3)
 
 .PHONY: demo
 demo: $(BUILD)/utally $(BUILD)/demo/shop ## attach to a bundled SQLite workload

@@ -39,9 +39,14 @@ $(ARCHIVE): $$(OBJECTS)
 	$(call say,AR)
 	$(Q)rm -f $@ && $(AR) qcs $@ $^
 
+# $(1): more libraries.
+define link_program
+$(call say,LINK)
+$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(LIBS) $(1) -o $@
+endef
+
 $(BUILD)/utally: $(BUILD)/user/main.o $(ARCHIVE)
-	$(call say,LINK)
-	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+	$(link_program)
 
 $(BUILD)/bpf/utally.bpf.o: bpf/utally.bpf.c | toolchain
 	$(call say,BPF)

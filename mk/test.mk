@@ -32,10 +32,7 @@ $(BUILD)/tests/root:
 $(BUILD)/tests/fixtures:
 	$(Q)mkdir -p $(@D) $(FIXTURES) && ln -sfnr $(FIXTURES) $@
 
-define link_test
-$(call say,LINK)
-$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(LIBS) -lcriterion -o $@
-endef
+link_test = $(call link_program,-lcriterion)
 
 $(BUILD)/tests/unit-%: $$(call objects_of,tests/unit/$$*/*.c) $(SUPPORT) $(ARCHIVE) | $(TEST_LINKS)
 	$(link_test)

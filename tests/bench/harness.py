@@ -170,8 +170,7 @@ def ready(argv: Sequence[object], text: str = "ready", **options: Any) -> Proces
 
 
 def output_of(*argv: object, **options: Any) -> str:
-    result = subprocess.run([str(word) for word in argv], capture_output=True, text=True,
-                            stdin=subprocess.DEVNULL, **options)
+    result = subprocess.run([str(word) for word in argv], capture_output=True, text=True, **options)
     if result.returncode:
         raise BenchError(f"{argv[0]} failed: {result.stderr[-500:]}")
     return str(result.stdout)

@@ -10,7 +10,7 @@ import statistics
 import tools
 from engine import VERBS
 from harness import Bench, Row, Rows, at_least, figure, output_of, require
-from workloads import WORKLOADS, Workload
+from workloads import WORKLOADS, Workload, library_path
 
 TRIAL_FUNCTIONS = 3000
 TRIAL_REQUESTS = 40
@@ -103,3 +103,16 @@ def programs(bench: Bench) -> Rows:
     yield at_least("Counting, geometric mean", statistics.geometric_mean(counting), 2, "x less")
     yield at_least("Timing in `-fcf-protection` builds, geometric mean",
                    statistics.geometric_mean(protected), 2, "x less")
+
+
+def sites(bench: Bench) -> Rows:
+    """The exported functions that get a site which the kernel emulates."""
+    for library in "libc.so.6", "libstdc++.so.6", "libssl.so.3":
+        path = library_path(library)
+        symbols = map(str.split, output_of("nm", "-PD", "--defined-only", path).splitlines())
+        addresses = {fields[2] for fields in symbols if fields[1] in "TW"}
+        counts = output_of(bench.fixtures / "sites", path, input="\n".join(addresses))
+        counted, timed, wholly = (100 * int(n) / len(addresses) for n in counts.split())
+        yield at_least(f"Of {len(addresses):,} in {library}, to count", counted, 85, "%")
+        yield at_least("The same, to time", timed, 80, "%",
+                       f"({figure(wholly)}% have no single-stepped exit either)")

@@ -38,7 +38,8 @@ def redis(bench: Bench) -> Running:
             for _ in range(3 * len(batch)):
                 replies.readline()
 
-    path, port = bench.private_copy(find_program("redis-server"), "redis-server"), free_port()
+    # One executable plays several parts, by its name.
+    path, port = bench.private_copy(find_program("redis-check-rdb"), "redis-server"), free_port()
     with (ready([path, "--bind", "127.0.0.1", "--port", port, "--save", ""], "Ready to accept",
                 cwd=bench.folder) as process,
           socket.create_connection(("127.0.0.1", port)) as client):
@@ -84,7 +85,7 @@ def http_client(port: int) -> Iterator[Callable[[int], None]]:
 
 @contextlib.contextmanager
 def nginx(bench: Bench) -> Running:
-    path, port = bench.private_copy(find_program("nginx"), "nginx/nginx"), free_port()
+    path, port = bench.private_copy(bench.fixtures / "nginx", "nginx/nginx"), free_port()
     home = path.parent
     temporary = "".join(f"{kind}_temp_path temp;"
                         for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
