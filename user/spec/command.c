@@ -16,6 +16,14 @@ static const struct {
     [COMMAND_PROFILE] = {"profile", METRIC_METHOD},
 };
 
+bool spec_is_command_group(const char *group)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+        if (strcmp(group, commands[i].name) == 0)
+            return true;
+    return false;
+}
+
 static bool is_timed(const struct command_spec *command)
 {
     return command->kind == COMMAND_TIME || command->kind == COMMAND_PROFILE;

@@ -28,3 +28,5 @@ struct command_spec {
 
 /* Adds one enabled group at the end of spec->groups. Bad input is -EINVAL and adds nothing. */
 int spec_add_command(struct spec *spec, const struct command_spec *command);
+/* Whether this is a command's default group, whose metrics are named after their probes. */
+bool spec_is_command_group(const char *group);

@@ -1,0 +1,142 @@
+/* The `prometheus` format, which serves fresh figures over HTTP, and `textfile`. */
+#include "backend/document.h"
+#include "backend/prometheus/exposition.h"
+#include "backend/prometheus/server.h"
+#include "backend/sink.h"
+#include "util/log.h"
+
+#include <errno.h>
+#include <event2/buffer.h>
+
+struct exporter {
+    struct backend_options options;
+    struct server *server;
+    void *document; /* in its place, with no port: each report goes to standard output */
+    bool live;
+};
+
+/* node_exporter merges all its files, so each says which it is. */
+static void render(struct buffer *out, const struct document_source *source)
+{
+    exposition_render(out, source->snapshot, source->path ? lbasename(source->path) : NULL);
+}
+
+/* node_exporter runs as another user. */
+static const struct document_format text_format = {render, 0644, STREAM_EACH};
+
+static void free_page(const void *bytes, size_t size, void *context)
+{
+    (void)bytes;
+    (void)size;
+    free(context);
+}
+
+static bool scrape(void *context, struct evbuffer *page)
+{
+    struct exporter *exporter = context;
+    struct buffer out = {0};
+
+    if (!exporter->live)
+        return false;
+
+    auto_snapshot struct snapshot *snapshot =
+        exporter->options.snapshot_now(exporter->options.context);
+
+    exposition_render(&out, snapshot, NULL);
+    evbuffer_add_reference(page, out.bytes, out.size, free_page, out.bytes);
+    return true;
+}
+
+static int serve(struct exporter *exporter, const char *destination)
+{
+    struct address address;
+
+    if (!exporter->options.loop)
+        return fail(-EINVAL, "a recording cannot be scraped; print it with -o prometheus, or "
+                             "write it with -o textfile:PATH");
+    return address_resolve("prometheus", destination, &address)
+               ?: server_open(exporter->options.loop, &address, scrape, exporter,
+                              &exporter->server);
+}
+
+static int prometheus_open(const char *destination, const struct backend_options *options,
+                           void **state)
+{
+    struct exporter *exporter = xcalloc(1, sizeof(*exporter));
+
+    exporter->options = *options;
+
+    int error = !sink_is_stdout(destination)
+                    ? serve(exporter, destination)
+                    : document_open(&text_format, NULL, options, &exporter->document);
+
+    if (error)
+        free(exporter);
+    else
+        *state = exporter;
+    return error;
+}
+
+static void prometheus_begin(void *state, struct snapshot *snapshot)
+{
+    struct exporter *exporter = state;
+
+    (void)snapshot;
+    exporter->live = true;
+}
+
+static void prometheus_report(void *state, struct snapshot *snapshot)
+{
+    struct exporter *exporter = state;
+
+    if (exporter->document)
+        document_report(exporter->document, snapshot);
+}
+
+static void prometheus_end(void *state)
+{
+    struct exporter *exporter = state;
+
+    exporter->live = false;
+}
+
+static bool prometheus_gone(void *state)
+{
+    struct exporter *exporter = state;
+
+    return exporter->document && document_gone(exporter->document);
+}
+
+static int prometheus_close(void *state)
+{
+    auto_free struct exporter *exporter = state;
+
+    server_close(exporter->server);
+    return exporter->document ? document_close(exporter->document) : 0;
+}
+
+const struct backend_ops backend_prometheus = {
+    .format = "prometheus",
+    .open = prometheus_open,
+    .begin = prometheus_begin,
+    .report = prometheus_report,
+    .end = prometheus_end,
+    .gone = prometheus_gone,
+    .close = prometheus_close,
+};
+
+static int textfile_open(const char *destination, const struct backend_options *options,
+                         void **state)
+{
+    return document_open(&text_format, destination, options, state);
+}
+
+const struct backend_ops backend_textfile = {
+    .format = "textfile",
+    .destination = DESTINATION_REQUIRED,
+    .example = "/var/lib/prometheus/node-exporter/utally.prom",
+    .open = textfile_open,
+    .report = document_report,
+    .gone = document_gone,
+    .close = document_close,
+};

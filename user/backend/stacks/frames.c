@@ -1,0 +1,98 @@
+#include "backend/stacks/frames.h"
+
+#include "snapshot/row.h"
+
+static void weigh(struct frame *frame, enum weight weight, int64_t value)
+{
+    frame->has[weight] = value != UNKNOWN;
+    frame->weights[weight] = frame->has[weight] ? value : 0;
+}
+
+static void weigh_unsigned(struct frame *frame, enum weight weight, uint64_t value)
+{
+    weigh(frame, weight, (int64_t)MIN(value, INT64_MAX));
+}
+
+static void weigh_calls(struct frame *frame, const struct call_figures *figures)
+{
+    weigh_unsigned(frame, WEIGHT_COUNT, figures->count);
+    weigh(frame, WEIGHT_WALL, figures->wall.exclusive);
+    weigh(frame, WEIGHT_CPU, figures->cpu.exclusive);
+}
+
+static enum weight weight_of_unit(const struct row *row)
+{
+    const char *unit = row_unit(row) ?: "";
+
+    if (strcmp(unit, "ns") == 0)
+        return row->cpu_clock ? WEIGHT_CPU : WEIGHT_WALL;
+    return strcmp(unit, "bytes") == 0 ? WEIGHT_BYTES : WEIGHT_COUNT;
+}
+
+static void weigh_row(struct frame *frame, const struct row *row)
+{
+    const struct histogram *histogram = row_histogram(row);
+
+    if (histogram) {
+        weigh(frame, weight_of_unit(row), histogram->sum_overflowed ? UNKNOWN : histogram->sum);
+        weigh_unsigned(frame, WEIGHT_COUNT, histogram->count);
+    } else if (row->kind == METRIC_METHOD) {
+        weigh_calls(frame, &row->method.figures);
+    } else if (row->kind == METRIC_COUNTER) {
+        weigh_unsigned(frame, weight_of_unit(row), row->counter);
+    } else if (row->kind == METRIC_GAUGE) {
+        weigh(frame, WEIGHT_LEVEL, row->gauge);
+    } else {
+        weigh_unsigned(frame, WEIGHT_COUNT, row_count(row));
+        weigh_unsigned(frame, WEIGHT_BYTES, row->heap.expansions.bytes);
+        weigh(frame, WEIGHT_LEVEL, row->heap.size);
+    }
+}
+
+struct frame *frames_of_snapshot(const struct snapshot *snapshot, size_t *count)
+{
+    struct frame *frames = xcalloc(snapshot->path_count + snapshot->row_count, sizeof(*frames));
+    auto_free bool *in_path = xcalloc(snapshot->row_count, sizeof(*in_path));
+
+    for (size_t i = 0; i < snapshot->path_count; i++) {
+        const struct call_path *path = &snapshot->paths[i];
+
+        frames[i].parent = path->parent;
+        weigh_calls(&frames[i], &path->figures);
+        if (path->row != NO_ROW) {
+            frames[i].row = &snapshot->rows[path->row];
+            in_path[path->row] = true;
+        }
+    }
+    *count = snapshot->path_count;
+    for (size_t i = 0; i < snapshot->row_count; i++) {
+        if (in_path[i])
+            continue;
+        frames[*count] = (struct frame){.parent = NO_PATH, .row = &snapshot->rows[i]};
+        weigh_row(&frames[(*count)++], &snapshot->rows[i]);
+    }
+    return frames;
+}
+
+enum weight frames_main_weight(const struct frame *frames, size_t count, bool cpu_clock)
+{
+    const enum weight preferred[] = {cpu_clock ? WEIGHT_CPU : WEIGHT_WALL, WEIGHT_WALL, WEIGHT_CPU,
+                                     WEIGHT_COUNT, WEIGHT_BYTES};
+
+    for (size_t i = 0; i < ARRAY_SIZE(preferred); i++)
+        for (size_t frame = 0; frame < count; frame++)
+            if (frames[frame].has[preferred[i]])
+                return preferred[i];
+    return WEIGHT_COUNT;
+}
+
+void frame_put_name(struct buffer *out, const struct frame *frame)
+{
+    const struct row *row = frame->row;
+
+    text_append(out, row ? row->name : OTHER_NAME, TEXT_LINE);
+    if (row && row_is_sampled(row))
+        buffer_puts(out, " [sampled]");
+    else if (row && row->approximate)
+        buffer_puts(out, " [approximate]");
+}
