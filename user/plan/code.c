@@ -34,17 +34,10 @@ uint64_t code_stub_slot(const struct module *module, uint64_t address)
 struct callee code_callee(struct module *module, const struct instruction *code)
 {
     uint64_t slot = code->target ? code_stub_slot(module, code->target) : fixed_slot(code);
-    struct callee callee = {0};
-    struct symbol function;
-    uint64_t address;
 
     if (!slot)
         return (struct callee){.address = code->target};
-    callee.import = module_import_at(module, slot);
-    if (callee.import && !module_symbol_address(module, callee.import, &address) &&
-        module_function_at(module, address, &function) && function.address == address)
-        callee.address = address;
-    return callee;
+    return (struct callee){module_import_at(module, slot), module_own_import_at(module, slot)};
 }
 
 bool code_may_start_at(struct module *module, uint64_t address)

@@ -11,6 +11,7 @@
 
 #define MAX_FRAGMENTS 32
 #define MAX_FRAGMENT_SIZE (2 << 20)
+#define MAX_PROLOGUE_SIZE 64
 #define UNBOUNDED_FRAGMENT_SIZE 4096
 
 static const char too_large[] = "it is too large to follow";
@@ -123,8 +124,10 @@ static bool calls_itself(const struct flow *flow, const struct node *jump)
 {
     const struct fragment *fragment = flow_fragment_at(flow, jump->code.address);
 
-    return flow_node(flow, 0)->code.operation == OP_LANDING || trace_follows_epilogue(flow, jump) ||
-           (fragment != flow->fragments.items && !fragment->is_cold);
+    if (fragment != flow->fragments.items && !fragment->is_cold)
+        return true;
+    return jump->code.control == CONTROL_JUMP &&
+           (flow_node(flow, 0)->code.operation == OP_LANDING || trace_follows_epilogue(flow, jump));
 }
 
 /* Code with no name may be a .cold part, and is taken in unless it shows itself a function. */
@@ -343,6 +346,32 @@ void flow_build_at(struct flow *flow, struct module *module, uint64_t address)
 {
     *flow = (struct flow){.module = module, .wild_depth = INT32_MAX};
     explore(flow, address);
+}
+
+void flow_build_prologue(struct flow *flow, struct module *module, const struct symbol *function)
+{
+    struct symbol start = *function;
+    unsigned pushes = 0;
+
+    *flow = (struct flow){.module = module, .wild_depth = INT32_MAX};
+    start.size = MIN(start.size, MAX_PROLOGUE_SIZE);
+
+    struct fragment *fragment = add_fragment(flow, &start, false);
+
+    for (size_t at = 0; fragment && at < fragment->size && pushes < 2;) {
+        const struct node *node = add_node(flow, fragment, at);
+
+        if (!node)
+            break;
+        if (at)
+            flow_link(flow, flow_index(flow, node) - 1, flow_index(flow, node), EDGE_NEXT);
+        if (node->code.control != CONTROL_NEXT)
+            break;
+        pushes += node->code.operation == OP_PUSH;
+        at += node->code.length;
+    }
+    if (flow->nodes.count)
+        depth_solve(flow);
 }
 
 void flow_free(struct flow *flow)

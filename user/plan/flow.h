@@ -104,6 +104,8 @@ static inline uint32_t flow_index(const struct flow *flow, const struct node *no
 void flow_build(struct flow *flow, struct module *module, const struct symbol *function);
 /* The same for the code at `address`, which may be in mid-function or in none. */
 void flow_build_at(struct flow *flow, struct module *module, uint64_t address);
+/* Only the straight run of instructions that the function starts with, as far as a second push. */
+void flow_build_prologue(struct flow *flow, struct module *module, const struct symbol *function);
 void flow_free(struct flow *flow);
 void flow_link(struct flow *flow, uint32_t from, uint32_t to, enum edge_kind kind);
 /* Takes in the code at `address` if it starts what may be a .cold part. */
@@ -135,6 +137,7 @@ bool trace_constant(const struct flow *flow, const struct node *node, enum cpu_r
 bool trace_follows_epilogue(const struct flow *flow, const struct node *node);
 enum syscall_kind trace_syscall(const struct flow *flow, const struct node *node);
 
+/* stack_load.c */
 enum stack_load {
     STACK_KEPT,    /* it leaves the stack pointer alone, or within this call's frame */
     STACK_LONGJMP, /* the C library's own longjmp */
@@ -142,7 +145,7 @@ enum stack_load {
     STACK_SWITCHED,
 };
 
-enum stack_load trace_stack_load(const struct flow *flow, const struct node *node);
+enum stack_load stack_load_classify(const struct flow *flow, const struct node *node);
 
 /* table.c: links an indirect jump to the entries of its table, if it has one that can be read. */
 bool table_link(struct flow *flow, uint32_t jump);

@@ -145,7 +145,7 @@ static void check_stack_load(struct survey *survey, const struct instruction *co
     const struct node *node = flow_node_at(&flow, code->address);
 
     if (node)
-        note_stack_load(survey, trace_stack_load(&flow, node), code->address);
+        note_stack_load(survey, stack_load_classify(&flow, node), code->address);
     else if (code_may_start_at(module, code->address))
         note_stack_load(survey, STACK_SWITCHED, code->address);
 }

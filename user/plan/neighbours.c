@@ -30,17 +30,20 @@ struct query {
     uint64_t lowest;
 };
 
-/* The bytes from `*start`, or from as soon after as the segment that holds `anchor` begins. */
+/* Those of the `*size` bytes at `*start` that are in the segment that holds `anchor`. */
 static const uint8_t *bytes_near(const struct module *module, uint64_t *start, uint64_t anchor,
                                  size_t *size)
 {
-    size_t available = 0;
-    const uint8_t *bytes = module_bytes(module, *start, &available);
+    for (; *size; ++*start, --*size) {
+        size_t available = 0;
+        const uint8_t *bytes = module_bytes(module, *start, &available);
 
-    while (!bytes && *start < anchor)
-        bytes = module_bytes(module, ++*start, &available);
-    *size = bytes ? MIN(*size, available) : 0;
-    return bytes;
+        if (bytes && *start + available > anchor) {
+            *size = MIN(*size, available);
+            return bytes;
+        }
+    }
+    return NULL;
 }
 
 static const struct district *district_at(struct planner *planner, uint64_t address,
@@ -58,8 +61,7 @@ static const struct district *district_at(struct planner *planner, uint64_t addr
     district->address = address;
     HASH_ADD(hh, planner->districts, address, sizeof(address), district);
 
-    const uint8_t *bytes =
-        bytes_near(planner->module, &start, MIN(anchor, address + DISTRICT_SIZE), &size);
+    const uint8_t *bytes = bytes_near(planner->module, &start, anchor, &size);
     int64_t skipped = (int64_t)(start - address);
 
     for (size_t at = 0; (at = arch_find_jump(bytes, size, at, false, &to)) < size; at++)
@@ -111,6 +113,28 @@ uint64_t neighbours_find_way_in(struct planner *planner, const struct flow *flow
             check(&query, at + (uint64_t)jump->from, at + (uint64_t)jump->to);
     }
     return query.lowest;
+}
+
+static bool finds_jump(const uint8_t *bytes, size_t size, bool is_short, uint64_t last_offset)
+{
+    int64_t to;
+
+    for (size_t at = 0; (at = arch_find_jump(bytes, size, at, is_short, &to)) < size; at++)
+        if ((uint64_t)to <= last_offset)
+            return true;
+    return false;
+}
+
+bool neighbours_may_jump_back(const struct module *module, const struct symbol *function,
+                              uint64_t last)
+{
+    size_t size = 0;
+    const uint8_t *bytes = module_bytes(module, function->address, &size);
+    uint64_t offset = last - function->address;
+
+    size = MIN(size, function->size);
+    return finds_jump(bytes, MIN(size, offset + SHORT_JUMP_REACH), true, offset) ||
+           finds_jump(bytes, size, false, offset);
 }
 
 void neighbours_free(struct planner *planner)

@@ -107,11 +107,37 @@ static void describe_tail_calls(struct planner *planner, struct function_plan *p
     plan->tail_calls_itself = plan->has_tail_calls && safety_tail_calls_itself(planner, flow);
 }
 
+/*
+ * Spares most counts the decoding of a whole function. Compilers keep a prologue out of loops, so
+ * no jump table or .cold part leads back to its pushes; for assembly, the bytes are searched.
+ */
+static bool plan_in_prologue(struct planner *planner, struct function_plan *plan,
+                             const struct plan_request *request)
+{
+    auto_flow struct flow flow;
+
+    flow_build_prologue(&flow, planner->module, &request->function);
+    if (!flow.nodes.count)
+        return false;
+
+    struct entry entry = entry_choose(planner, &flow, request, false);
+
+    if (!entry.node || entry.node->code.operation != OP_PUSH ||
+        neighbours_may_jump_back(planner->module, &request->function, entry.node->code.address))
+        return false;
+    set_sites(planner, plan, &flow, &entry, &(site_list){0}, request);
+    return true;
+}
+
 const struct function_plan *plan_function(struct planner *planner,
                                           const struct plan_request *request)
 {
     struct function_plan *plan = arena_array(planner->arena, struct function_plan, 1);
     enum module_abi abi = module_abi_at(planner->module, request->function.address);
+
+    if (!request->needs_exit && !request->part_count && plan_in_prologue(planner, plan, request))
+        return plan;
+
     auto_flow struct flow flow;
 
     flow_build(&flow, planner->module, &request->function);

@@ -8,6 +8,7 @@ struct planner {
     struct module *module;
     struct arena *arena;
     struct summary *summaries; /* of functions, by address */
+    struct known_callee *callees;
     struct district *districts;
     uint32_t search; /* numbers each walk over the summaries */
     struct hazards hazards;
@@ -63,6 +64,9 @@ bool safety_tail_calls_itself(struct planner *planner, const struct flow *flow);
 /* neighbours.c: the lowest address in (first, last] that other code jumps to, or 0. */
 uint64_t neighbours_find_way_in(struct planner *planner, const struct flow *flow, uint64_t first,
                                 uint64_t last);
+/* False if the function's own body surely has no direct jump to `last` or before it. */
+bool neighbours_may_jump_back(const struct module *module, const struct symbol *function,
+                              uint64_t last);
 void neighbours_free(struct planner *planner);
 
 /* names.c: what the functions of the C library and of the runtimes are known to do. */

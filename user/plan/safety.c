@@ -122,18 +122,15 @@ static const char *find_unknown(struct planner *planner, struct summary *root)
 }
 
 /* Takes a callee into the search for a cycle if it is small; its size is known before decoding. */
-static void add_if_small(struct search *search, uint64_t address, size_t *bytes)
+static void add_if_small(struct search *search, const struct call *call, size_t *bytes)
 {
-    struct symbol function;
     size_t count = search->count;
 
-    if (!address || *bytes > MAX_CYCLE_BYTES ||
-        !module_function_at(search->planner->module, address, &function) ||
-        function.size > MAX_CYCLE_FUNCTION_SIZE)
+    if (!call->size || call->size > MAX_CYCLE_FUNCTION_SIZE || *bytes > MAX_CYCLE_BYTES)
         return;
-    search_add(search, address);
+    search_add(search, call->callee.address);
     if (search->count > count)
-        *bytes += function.size;
+        *bytes += call->size;
 }
 
 /* Looks at the nearest callees for recursion, and for one that reads this function's frame. */
@@ -156,7 +153,7 @@ static const char *find_near_trouble(struct planner *planner, struct summary *ro
             if (call->callee.address == root->address)
                 return "it is recursive, and a thread can have only 64 return probes pending";
             if (length < MAX_CYCLE)
-                add_if_small(&search, call->callee.address, &bytes);
+                add_if_small(&search, call, &bytes);
         }
     }
     return NULL;

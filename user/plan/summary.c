@@ -1,7 +1,15 @@
 /* Reads from a function's flow how it treats its return address, and what it calls. */
 #include "plan/summary.h"
 
+#define RECENT_CALLS 32
+
 typedef VEC(struct call) call_list;
+
+struct known_callee {
+    uint64_t target;
+    struct call call;
+    UT_hash_handle hh;
+};
 
 static bool touches_return_address(const struct node *node, const struct operand *operand)
 {
@@ -51,7 +59,7 @@ static const char *find_misuse(const struct flow *flow, const struct node *node)
     if (touches_return_address(node, &code->to) || touches_return_address(node, &code->from) ||
         leaks_frame(node) || (has_depth && node->depth < 0))
         return "uses its return address";
-    if (trace_stack_load(flow, node) != STACK_KEPT ||
+    if (stack_load_classify(flow, node) != STACK_KEPT ||
         (code->control == CONTROL_SYSCALL && trace_syscall(flow, node) == SYSCALL_MOVES_STACK))
         return "changes stacks";
     if (loses_stack(flow, node) ||
@@ -73,17 +81,47 @@ static const char *find_unknown(const struct flow *flow, const struct node *node
     return reads_saved_frame(node) || leaks_frame(node) ? "walks the stack" : NULL;
 }
 
-static void add_call(call_list *calls, const struct flow *flow, const struct node *node)
+static struct call resolve_call(struct module *module, const struct instruction *code)
 {
-    struct call call = {
-        .callee = code_callee(flow->module, &node->code),
-        .is_tail = node->departure == DEPARTS_TAIL_CALL,
-    };
+    struct call call = {.callee = code_callee(module, code)};
+    struct symbol function;
 
-    call.traits = names_traits(names_of_callee(flow->module, &call.callee));
+    call.traits = names_traits(names_of_callee(module, &call.callee));
     /* A function of the module's own is judged by its code, whatever it is called. */
     if (!call.callee.import && !(call.traits & TRAIT_FATAL))
         call.traits &= ~(unsigned)TRAIT_HARMLESS;
+    if (call.callee.address && module_function_at(module, call.callee.address, &function))
+        call.size = (uint32_t)MIN(function.size, UINT32_MAX);
+    return call;
+}
+
+static struct call describe_call(struct planner *planner, const struct instruction *code)
+{
+    struct known_callee *known;
+
+    if (!code->target)
+        return resolve_call(planner->module, code);
+    HASH_FIND(hh, planner->callees, &code->target, sizeof(code->target), known);
+    if (!known) {
+        known = arena_array(planner->arena, struct known_callee, 1);
+        known->target = code->target;
+        known->call = resolve_call(planner->module, code);
+        HASH_ADD(hh, planner->callees, target, sizeof(known->target), known);
+    }
+    return known->call;
+}
+
+/* Adds the callee, unless a recent call had the same. */
+static void add_call(struct planner *planner, call_list *calls, const struct node *node)
+{
+    struct call call = describe_call(planner, &node->code);
+
+    call.is_tail = node->departure == DEPARTS_TAIL_CALL;
+    for (size_t i = calls->count - MIN(calls->count, RECENT_CALLS); i < calls->count; i++)
+        if (calls->items[i].callee.address == call.callee.address &&
+            calls->items[i].callee.import == call.callee.import &&
+            calls->items[i].is_tail == call.is_tail)
+            return;
     vec_push(calls, call);
 }
 
@@ -102,7 +140,7 @@ static struct summary *summarize(struct planner *planner, const struct flow *flo
             node->departure == DEPARTS_RETURN || node->departure == DEPARTS_TAIL_CALL;
         summary->reads_callers_frame |= reads_saved_frame(node);
         if (node->code.control == CONTROL_CALL || node->departure == DEPARTS_TAIL_CALL)
-            add_call(&calls, flow, node);
+            add_call(planner, &calls, node);
     }
     if (calls.count)
         summary->calls =
@@ -144,4 +182,5 @@ struct summary *summary_at(struct planner *planner, uint64_t address)
 void summary_free_all(struct planner *planner)
 {
     HASH_CLEAR(hh, planner->summaries);
+    HASH_CLEAR(hh, planner->callees);
 }

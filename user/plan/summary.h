@@ -8,6 +8,7 @@
 struct call {
     struct callee callee;
     unsigned traits;
+    uint32_t size; /* of the callee in bytes, or 0 */
     bool is_tail;
 };
 

@@ -224,14 +224,30 @@ static void read_imports(struct module *module)
     qsort(dynamic->imports.items, dynamic->imports.count, sizeof(relocation), compare_slots);
 }
 
-const char *module_import_at(struct module *module, uint64_t slot)
+static const Elf64_Rela *find_import(struct module *module, uint64_t slot)
 {
     const Elf64_Rela key = {.r_offset = slot};
-    const Elf64_Rela *found;
 
     if (!module->dynamic.imports.count)
         read_imports(module);
-    found = bsearch(&key, module->dynamic.imports.items, module->dynamic.imports.count, sizeof(key),
-                    compare_slots);
+    return bsearch(&key, module->dynamic.imports.items, module->dynamic.imports.count, sizeof(key),
+                   compare_slots);
+}
+
+const char *module_import_at(struct module *module, uint64_t slot)
+{
+    const Elf64_Rela *found = find_import(module, slot);
+
     return found ? dynamic_relocated_name(module, found) : NULL;
+}
+
+uint64_t module_own_import_at(struct module *module, uint64_t slot)
+{
+    const Elf64_Rela *found = find_import(module, slot);
+    Elf64_Sym symbol;
+
+    if (!found || !read_relocated_symbol(module, found, &symbol) || symbol.st_shndx == SHN_UNDEF ||
+        ELF64_ST_TYPE(symbol.st_info) != STT_FUNC)
+        return 0;
+    return symbol.st_value;
 }

@@ -85,6 +85,8 @@ bool module_any_import(struct module *module, bool (*visit)(const char *name, vo
                        void *context);
 /* The imported name whose address the loader stores at `slot`, or NULL. */
 const char *module_import_at(struct module *module, uint64_t slot);
+/* If that name is of a function that the module defines itself, its address. Otherwise 0. */
+uint64_t module_own_import_at(struct module *module, uint64_t slot);
 /* The contents of a section, or NULL. */
 const uint8_t *module_section(struct module *module, const char *name, uint64_t *address,
                               size_t *size);

@@ -115,7 +115,7 @@ static bool is_implausible(const ZydisDecodedInstruction *raw)
            raw->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
            raw->meta.category == ZYDIS_CATEGORY_IO ||
            raw->meta.category == ZYDIS_CATEGORY_IOSTRINGOP ||
-           (raw->meta.category == ZYDIS_CATEGORY_RET && raw->opcode != 0xc3) ||
+           (raw->meta.category == ZYDIS_CATEGORY_RET && raw->mnemonic != ZYDIS_MNEMONIC_RET) ||
            raw->mnemonic == ZYDIS_MNEMONIC_ENTER || raw->mnemonic == ZYDIS_MNEMONIC_XLAT ||
            raw->mnemonic == ZYDIS_MNEMONIC_CLI || raw->mnemonic == ZYDIS_MNEMONIC_STI ||
            raw->mnemonic == ZYDIS_MNEMONIC_INT1;

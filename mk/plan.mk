@@ -1,0 +1,35 @@
+# The planner's fixtures.
+
+MOVED_VARIANTS := $(foreach compiler,gcc clang,$(foreach level,0 1 2 3, \
+	$(foreach protection,none full,$(compiler)-$(level)-$(protection))))
+moved_part = $(word $(2),$(subst -, ,$(1)))
+moved_command = $(subst clang,$(CLANG),$(call moved_part,$(1),1)) -O$(call moved_part,$(1),2) \
+	-fcf-protection=$(call moved_part,$(1),3) \
+	$(if $(filter %-full,$(1)),-fstack-protector-strong,-fno-pie -no-pie)
+$(foreach variant,$(MOVED_VARIANTS),$(call fixture_variant,plan/moved-$(variant),plan/moved.c,$(call moved_command,$(variant))))
+
+$(call fixture_variant,plan/shapes.so,plan/shapes.S,$(CC) -shared -nostartfiles)
+$(call fixture_variant,plan/throws-embedded,plan/throws.cc,$(CXX) -static-libstdc++ -static-libgcc \
+	-s -rdynamic)
+$(call fixture_variant,plan/throws-static,plan/throws.cc,$(CXX) -static)
+$(call fixture_variant,plan/throws-stripped,plan/throws.cc,$(CXX) -static -s)
+$(call fixture_variant,plan/moved-static,plan/moved.c,$(CC) -static)
+$(call fixture_variant,plan/fibers-by-hand,plan/fibers.c,$(CC) -DBY_HAND)
+$(call fixture_variant,plan/fibers-stripped,plan/fibers.c,$(CC) -DBY_HAND -s -rdynamic)
+$(call fixture_variant,plan/fibers-preempted,plan/fibers.c,$(CC) -DPREEMPT)
+$(FIXTURES)/plan/cancels: FIXTURE_FLAGS += -fexceptions
+$(FIXTURES)/plan/libraries: FIXTURE_FLAGS += -fno-builtin
+$(FIXTURES)/plan/libraries: FIXTURE_LIBS += -lsqlite3
+
+$(FIXTURES)/plan/panics-dynamic: tests/fixtures/plan/panics.rs
+	$(call say,RUSTC)
+	$(Q)$(RUSTC) --edition 2021 -O -C prefer-dynamic \
+		-C link-arg=-Wl,-rpath,$$($(RUSTC) --print target-libdir) -o $@ $<
+
+PLAN_FIXTURES := shapes.so plain throws throws-embedded throws-static throws-stripped moved-static \
+	panics cancels fibers fibers-by-hand fibers-stripped altstack goroutines
+MOVED_FIXTURES := $(MOVED_VARIANTS:%=plan/moved-%)
+$(call test_needs,unit-plan,$(PLAN_FIXTURES:%=plan/%) $(MOVED_FIXTURES))
+$(call test_needs,e2e-moved,$(MOVED_FIXTURES) plan/libraries)
+$(call test_needs,e2e-safety,$(addprefix plan/,$(PLAN_FIXTURES) throws.so loads panics-dynamic \
+	fibers-preempted native.so Jitted.jar))

@@ -1,0 +1,153 @@
+/* Probes that the planner has moved give the same figures as probes on the first byte. */
+#include "support/support.h"
+
+#define ROUNDS 40
+#define VARIANTS 8
+
+struct targets {
+    struct child *children[VARIANTS];
+    const char *answers[VARIANTS];
+    size_t count;
+    const char *pids;
+};
+
+static void add_target(struct targets *targets, const char *fixture)
+{
+    struct child *child = fixture_start(fixture);
+
+    /* The first request also binds symbols and fills caches. */
+    fixture_ask(child, "run");
+    targets->answers[targets->count] = fixture_ask(child, "run");
+    targets->children[targets->count++] = child;
+    targets->pids = textf("%s%s%d", targets->pids ?: "", targets->pids ? "," : "", child->pid);
+}
+
+static struct targets start_variants(const char *compiler)
+{
+    struct targets targets = {0};
+
+    require_bpf();
+    for (int i = 0; i < VARIANTS; i++)
+        add_target(&targets,
+                   textf("plan/moved-%s-%d-%s", compiler, i / 2, i % 2 ? "full" : "none"));
+    return targets;
+}
+
+static struct json_object *measure(const struct targets *targets, const char *const *arguments,
+                                   bool first_byte)
+{
+    const char *argv[32] = {0};
+    size_t count = 0;
+
+    while (*arguments)
+        argv[count++] = *arguments++;
+    for (const char *const *more = ARGV("-p", targets->pids, "--budget", "off"); *more; more++)
+        argv[count++] = *more;
+    argv[count] = first_byte ? "--no-move" : NULL;
+
+    struct child *utally = utally_startv(argv);
+
+    for (size_t i = 0; i < targets->count; i++)
+        cr_expect_str_eq(fixture_ask(targets->children[i], "run"), targets->answers[i]);
+    return utally_finish(utally);
+}
+
+/* Expects each row of one report to have the same figure in the other. Returns their total. */
+static int64_t expect_same(struct json_object *one, const char *one_path, struct json_object *other,
+                           const char *other_path)
+{
+    int64_t total = 0;
+
+    for (size_t i = 0; i < get_length(one, "metrics"); i++) {
+        struct json_object *row = get_item(one, "metrics", i);
+        struct json_object *labels = get_field(row, "labels");
+        const char *name = get_text(row, "name");
+
+        if (json_object_object_length(labels)) {
+            const char *pid = textf("pid=%s", json_object_get_string(get_field(labels, "pid")));
+
+            expect_int(find_metric(other, name, pid), other_path, get_int(row, one_path));
+        } else if (get_int(row, one_path)) {
+            cr_expect_eq(sum_rows(other, name, other_path), sum_rows(one, name, one_path), "%s",
+                         name);
+        }
+        total += get_int(row, one_path);
+    }
+    return total;
+}
+
+static struct json_object *expect_agreement(const struct targets *targets, const char *path,
+                                            const char *const *arguments)
+{
+    struct json_object *moved = measure(targets, arguments, false);
+    struct json_object *unmoved = measure(targets, arguments, true);
+
+    cr_expect_gt(expect_same(moved, path, unmoved, path), 0);
+    expect_same(unmoved, path, moved, path);
+    return moved;
+}
+
+static const char values[] =
+    "groups:\n"
+    "  - name: values\n"
+    "    metrics:\n"
+    "      - {name: a, count: 'shape_*', add: arg0, by: pid}\n"
+    "      - {name: b, count: 'shape_*', add: arg1, by: pid}\n"
+    "      - {name: h, count: stack_arguments, add: arg7, by: pid}\n"
+    "      - {name: field, count: 'memory_*', add: '*(s64 *)arg0', by: pid}\n";
+
+static void check_variants(const char *compiler)
+{
+    struct targets targets = start_variants(compiler);
+    struct json_object *counts =
+        expect_agreement(&targets, "value", ARGV("count", "shape_*", "memory_*", "--by", "pid"));
+    struct json_object *times =
+        measure(&targets, ARGV("time", "shape_*", "memory_*", "--by", "pid"), false);
+
+    for (const char *const *name = ARGV("shape_leaf", "shape_loop", "shape_machine", "shape_goto",
+                                        "shape_cold", "memory_walks", "memory_empties");
+         *name; name++)
+        cr_expect_eq(sum_rows(counts, *name, "value"), VARIANTS * ROUNDS, "%s", *name);
+    expect_same(counts, "value", times, "count");
+    cr_expect_eq(count_lost(times, NULL), 0, "%s", show_json(get_field(times, "lost")));
+
+    struct json_object *sums =
+        expect_agreement(&targets, "value", ARGV("stat", "-m", temp_file("values.yaml", values)));
+
+    cr_expect_eq(sum_rows(sums, "h", "value"), VARIANTS * ROUNDS * (ROUNDS - 1));
+    expect_agreement(&targets, "sum", ARGV("hist", "shape_*", "--value", "retval", "--by", "pid"));
+}
+
+Test(moved, agrees_on_code_from_gcc)
+{
+    check_variants("gcc");
+}
+
+Test(moved, agrees_on_code_from_clang)
+{
+    check_variants("clang");
+}
+
+Test(moved, agrees_on_real_libraries)
+{
+    struct targets targets = {0};
+
+    require_bpf();
+    add_target(&targets, "plan/libraries");
+
+    /* How malloc works inside depends on the requests before. */
+    struct json_object *counts = expect_agreement(
+        &targets, "value",
+        ARGV("count", "libc:str*", "libc:mem*", "libc:*printf*", "libc:qsort*", "libc:get*",
+             "libc:malloc", "libc:free", "libc:pthread_*", "libstdc++:*", "libsqlite3:*"));
+
+    expect_int(find_metric(counts, "getppid"), "value", 1);
+    expect_int(find_metric(counts, "qsort"), "value", 1);
+    expect_int(find_metric(counts, "__cxa_throw"), "value", 1);
+    expect_int(find_metric(counts, "sqlite3_close"), "value", 1);
+    expect_agreement(&targets, "sum", ARGV("hist", "libc:malloc", "--value", "arg0"));
+    expect_agreement(&targets, "sum",
+                     ARGV("hist", "libsqlite3:sqlite3VdbeAddOp?", "--value", "(s32)arg1"));
+    expect_agreement(&targets, "count",
+                     ARGV("time", "libc:str*", "libc:*printf*", "libstdc++:*", "libsqlite3:*"));
+}

@@ -1,0 +1,117 @@
+/* Frames that exceptions, panics and cancellation leave, and stacks that are switched. */
+#include "checks.h"
+
+TestSuite(unwinding, .init = require_bpf);
+TestSuite(switching, .init = require_bpf);
+
+static void check_exceptions(const char *fixture)
+{
+    struct child *target = fixture_start(fixture);
+    struct json_object *report = time_unharmed(target, "run", "25 100", ARGV("crossed", "catches"));
+
+    expect_calls(report, "crossed", 75);
+    expect_calls(report, "catches", 100);
+    expect_unwound(report, 25);
+    expect_reason(target, "crossed", "the process can unwind");
+}
+
+Test(unwinding, exceptions)
+{
+    check_exceptions("plan/throws");
+}
+
+Test(unwinding, exceptions_with_the_runtime_linked_in_and_stripped)
+{
+    check_exceptions("plan/throws-embedded");
+}
+
+Test(unwinding, exceptions_in_a_static_executable)
+{
+    check_exceptions("plan/throws-static");
+}
+
+Test(unwinding, exceptions_from_a_library_loaded_later)
+{
+    struct child *target = fixture_start("plan/loads");
+
+    expect_reason(target, "passed", "nothing in the process unwinds");
+
+    struct json_object *report =
+        time_unharmed(target, fixture_path("plan/throws.so"), "25", ARGV("passed"));
+    int64_t timed = get_int(find_metric(report, "passed"), "count");
+
+    /* Calls that come before the plan has changed are lost, and said to be. */
+    cr_expect(timed >= 100 && timed <= 175, "%s", show_json(report));
+    cr_expect_eq(timed + count_lost(report, NULL), 200, "%s", show_json(report));
+}
+
+static void check_panics(const char *fixture)
+{
+    struct json_object *report =
+        time_unharmed(fixture_start(fixture), "run", "25", ARGV("crossed"));
+
+    expect_calls(report, "crossed", 75);
+    expect_unwound(report, 25);
+}
+
+Test(unwinding, panics)
+{
+    check_panics("plan/panics");
+}
+
+Test(unwinding, panics_with_a_shared_runtime)
+{
+    check_panics("plan/panics-dynamic");
+}
+
+Test(unwinding, cancellation)
+{
+    struct json_object *report =
+        time_unharmed(fixture_start("plan/cancels"), "run", "10", ARGV("waits"));
+
+    expect_calls(report, "waits", 10);
+    expect_unwound(report, 10);
+}
+
+static void check_fibers(const char *fixture)
+{
+    struct json_object *report =
+        time_unharmed(fixture_start(fixture), "run", "100", ARGV("yields"));
+
+    expect_calls(report, "yields", 100);
+    expect_unwound(report, 0);
+}
+
+Test(switching, ucontext)
+{
+    check_fibers("plan/fibers");
+}
+
+Test(switching, by_hand)
+{
+    check_fibers("plan/fibers-by-hand");
+}
+
+Test(switching, by_hand_and_stripped)
+{
+    check_fibers("plan/fibers-stripped");
+}
+
+Test(switching, from_a_signal_handler_inside_a_leaf)
+{
+    struct json_object *report =
+        time_unharmed(fixture_start("plan/fibers-preempted"), "run", "100", ARGV("spins"));
+
+    expect_calls(report, "spins", 100);
+    expect_unwound(report, 0);
+}
+
+Test(switching, to_a_signal_stack_above_the_callers)
+{
+    struct json_object *report =
+        time_unharmed(fixture_start("plan/altstack"), "run", "100", ARGV("raises", "handles"));
+
+    expect_calls(report, "raises", 100);
+    expect_calls(report, "handles", 100);
+    expect_unwound(report, 0);
+}

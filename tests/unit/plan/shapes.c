@@ -1,0 +1,250 @@
+/* Plans of the functions in fixtures/plan/shapes.S, site by site. */
+#include "subject.h"
+
+#include <stdio.h>
+
+#define COUNT(...) ((struct plan_request){__VA_ARGS__})
+#define TIME(...) ((struct plan_request){.needs_exit = true, __VA_ARGS__})
+#define CALM(...) TIME(.process_is_calm = true, __VA_ARGS__)
+#define OWN(...) TIME(.no_return_probe = true, __VA_ARGS__)
+#define ARG0 (1U << CPU_RDI)
+
+static struct subject *shapes;
+
+static void open_shapes(void)
+{
+    shapes = subject_open(fixture_path("plan/shapes.so"));
+}
+
+TestSuite(shapes, .init = open_shapes);
+
+/* "entry push+4; exit jnz+9 if z sp 8": a site in another function is given that one's name. */
+static const char *describe_site(const struct plan_site *site, const char *name)
+{
+    static const char *const roles[] = {"entry", "exit", "tail", "handoff"};
+    static const char *const conditions[] = {"o", "no", "b", "nb", "z", "nz", "be", "nbe",
+                                             "s", "ns", "p", "np", "l", "nl", "le", "nle"};
+    struct symbol holder;
+
+    cr_assert(module_function_at(shapes->module, site->address, &holder));
+    return textf("%s %s%s+%d%s%s", roles[site->role], site->instruction,
+                 strcmp(holder.raw, name) ? textf(" %s", holder.raw) : "",
+                 (int)(site->address - holder.address),
+                 site->condition ? textf(" if %s", conditions[site->condition - 1]) : "",
+                 site->sp_offset ? textf(" sp %d", site->sp_offset) : "");
+}
+
+static void expect_sites(const char *name, struct plan_request request, const char *expected)
+{
+    const struct function_plan *plan = subject_plan(shapes, name, request);
+    const char *text = plan->refusal ? "refused" : "";
+
+    for (size_t i = 0; i < plan->site_count; i++)
+        text = textf("%s%s%s", text, i ? "; " : "", describe_site(&plan->sites[i], name));
+    if (plan->exit_method == EXIT_RETURN_PROBE)
+        text = textf("%s; return probe%s", text, plan->relies_on_calm ? " while calm" : "");
+    cr_expect_str_eq(text, expected, "%s: got \"%s\", not \"%s\" (%s; %s)", name, text, expected,
+                     plan->refusal ?: plan->entry_reason, plan->exit_reason ?: "no exit");
+}
+
+static void expect_own_exits(const char *name, struct plan_request request, const char *reason)
+{
+    const struct function_plan *plan = subject_plan(shapes, name, request);
+
+    cr_expect_eq(plan->exit_method, EXIT_OWN_SITES, "%s has a return probe", name);
+    expect_contains(plan->exit_reason, reason);
+}
+
+Test(shapes, entry_moves_to_an_emulated_instruction)
+{
+    expect_sites("pushes", CALM(), "entry push+4; return probe while calm");
+    expect_sites("pushes", COUNT(.first_byte = true), "entry endbr64+0");
+    expect_sites("spills", COUNT(.registers = ARG0, .reads_memory = true), "entry call+9 sp 24");
+    expect_sites("plain_leaf", COUNT(), "entry lea+0");
+}
+
+Test(shapes, entry_keeps_clear_of_return_probes_of_others)
+{
+    expect_sites("pushes", COUNT(), "entry push+5 sp 8");
+}
+
+Test(shapes, entry_sees_what_the_metric_reads)
+{
+    expect_sites("overwrites", COUNT(.registers = 1U << CPU_RSI), "entry jmp+9");
+    expect_sites("overwrites", COUNT(.registers = ARG0), "entry mov+0");
+    expect_sites("overwrites", COUNT(.reads_memory = true), "entry mov+0");
+}
+
+Test(shapes, entry_of_a_return_probe_has_the_return_address_on_top)
+{
+    expect_sites("spills", CALM(), "entry sub+0; return probe");
+}
+
+Test(shapes, entry_stays_out_of_loops)
+{
+    expect_sites("inner_loop", COUNT(), "entry xor+0");
+    expect_sites("cold_loop", COUNT(), "entry mov+0");
+    expect_sites("threads", COUNT(.long_nops_emulated = true), "entry mov+0");
+}
+
+Test(shapes, entry_stays_before_the_jumps_of_other_functions)
+{
+    expect_sites("joined_short", COUNT(), "entry mov+0");
+    expect_sites("joined_long", COUNT(), "entry mov+0");
+    expect_sites("joins_short", OWN(), "entry jmp+4; exit ret joined_short+11");
+}
+
+Test(shapes, a_loop_at_the_first_byte_counts_once)
+{
+    expect_sites("loop_first", COUNT(), "entry ret+5");
+    expect_sites("loop_first", COUNT(.registers = ARG0), "entry dec+0; handoff jnz+3 if nz");
+    expect_sites("loop_first", CALM(), "entry jnz+3; handoff jnz+3 if nz; exit ret+5");
+    expect_sites("loop_instruction", COUNT(.registers = ARG0), "refused");
+}
+
+Test(shapes, a_tail_call_to_itself_is_a_new_call)
+{
+    expect_sites("calls_itself_last", COUNT(), "entry call+1 sp 8");
+    cr_expect(subject_plan(shapes, "calls_itself_last", CALM())->tail_calls_itself);
+    cr_expect(subject_plan(shapes, "overwrites", CALM())->has_tail_calls);
+    cr_expect_not(subject_plan(shapes, "overwrites", CALM())->tail_calls_itself);
+    cr_expect_not(subject_plan(shapes, "pushes", CALM())->has_tail_calls);
+}
+
+Test(shapes, nothing_that_the_kernel_mishandles_is_probed)
+{
+    expect_sites("vector_first", COUNT(.first_byte = true), "entry mov+3");
+    expect_sites("vector_argument", COUNT(.registers = ARG0), "refused");
+    expect_sites("lock_first", TIME(), "entry ret+3; return probe");
+    expect_sites("nops", COUNT(), "entry mov+0");
+    expect_sites("nops", COUNT(.long_nops_emulated = true), "entry nop+22");
+
+    uint64_t nops = subject_function(shapes, "nops").address;
+
+    for (const int *offset = (const int[]){5, 10, 20, 0}; *offset; offset++)
+        cr_expect(plan_instruction(shapes->planner, nops + (uint64_t)*offset, true)->refusal);
+    cr_expect(plan_instruction(shapes->planner, nops + 22, true)->sites[0].emulated);
+    cr_expect_not(plan_instruction(shapes->planner, nops + 22, false)->sites[0].emulated);
+    cr_expect(plan_instruction(shapes->planner, 1ULL << 40, false)->refusal);
+}
+
+Test(shapes, entry_passes_nothing_slow_or_faulting)
+{
+    expect_sites("slow_first", COUNT(), "entry jmp+6");
+    expect_sites("slow_first", CALM(), "entry mov+0; return probe");
+    expect_sites("divides", COUNT(), "entry mov+0");
+    expect_sites("asks_pid", COUNT(), "entry js+10");
+    expect_sites("asks_pid", TIME(), "entry mov+0; return probe");
+    expect_sites("reads", COUNT(), "entry mov+0");
+    expect_sites("forks_in_place", COUNT(), "entry mov+0");
+}
+
+Test(shapes, a_part_is_handed_the_call)
+{
+    uint64_t part = subject_function(shapes, "splits.part.0").address;
+
+    expect_sites("splits", COUNT(.parts = &part, .part_count = 1),
+                 "entry jz+2; handoff jnz+6 if nz; handoff call+9 sp 8");
+}
+
+Test(shapes, harmless_code_has_a_return_probe_in_any_process)
+{
+    expect_sites("measures_twice", TIME(), "entry push+0; return probe");
+    expect_sites("reads_argument", TIME(), "entry push+0; return probe");
+    expect_sites("restores", TIME(), "entry push+0; return probe");
+    expect_sites("sleeps", CALM(), "entry push+0; return probe while calm");
+    expect_own_exits("sleeps", TIME(), "can reach nanosleep");
+    expect_own_exits("pushes", TIME(), "calls through a pointer");
+    expect_own_exits("reads", TIME(), "system call");
+    expect_own_exits("calls_switch", TIME(), "switches, which changes stacks");
+    expect_own_exits("measures", OWN(), "not safe in this process");
+}
+
+Test(shapes, a_return_address_in_use_is_left_alone)
+{
+    expect_own_exits("reads_caller", CALM(), "uses its return address");
+    expect_own_exits("reads_caller_by_frame", CALM(), "uses its return address");
+    expect_own_exits("passes_caller", CALM(), "tail-calls reads_caller");
+    expect_own_exits("looks_up", CALM(), "tail-calls dlsym");
+    expect_own_exits("is_read_by_callee", CALM(), "walks the stack");
+    expect_own_exits("switches", CALM(), "changes stacks");
+    expect_own_exits("forks_in_place", CALM(), "changes stacks");
+}
+
+Test(shapes, only_a_short_cycle_loses_the_return_probe)
+{
+    expect_own_exits("ping", CALM(), "recursive");
+    expect_sites("ring_0", CALM(), "entry push+0; return probe");
+}
+
+Test(shapes, what_never_returns_has_no_exit)
+{
+    expect_sites("gives_up", CALM(), "entry call+1 sp 8");
+    expect_sites("trampoline", CALM(), "entry mov+0");
+}
+
+Test(shapes, exits_move_back_to_emulated_instructions)
+{
+    expect_sites("guarded", OWN(), "entry call+4 sp 24; exit jnz+23 if z sp 24");
+    expect_sites("two_ways_out", OWN(), "entry push+0; exit js+5 sp 8");
+    expect_sites("stores_last", OWN(), "entry push+0; exit nop+3 sp 8");
+    expect_sites("plain_leaf", OWN(), "entry lea+0; exit lea+0");
+    expect_sites("guarded", OWN(.first_byte = true), "entry sub+0; exit ret+31");
+}
+
+Test(shapes, emulated_exits_beat_a_return_probe_that_is_stepped)
+{
+    expect_own_exits("guarded", CALM(), "single-stepped");
+    expect_sites("guarded", CALM(.needs_retval = true), "entry sub+0; return probe");
+}
+
+Test(shapes, exits_see_what_the_metric_reads)
+{
+    expect_sites("guarded", OWN(.needs_retval = true), "entry call+4 sp 24; exit ret+31");
+    expect_sites("two_ways_out", OWN(.needs_retval = true), "entry push+0; exit ret+10");
+    expect_sites("stores_last", OWN(.reads_memory_at_exit = true), "entry push+0; exit ret+11");
+}
+
+Test(shapes, exits_stay_out_of_loops)
+{
+    expect_sites("loops_last", OWN(), "entry push+0; exit ret+8");
+}
+
+Test(shapes, exits_follow_tail_calls_within_the_module)
+{
+    expect_sites("passes_caller", OWN(.first_byte = true), "entry jmp+0; exit ret reads_caller+7");
+    expect_sites("uses_own_export", OWN(), "entry jmp+0; exit ret exported+0");
+    expect_own_exits("uses_own_export", TIME(), "can reach exported");
+    expect_sites("leaves_module", OWN(), "entry jnz+2; tail jnz+2 if nz; tail jmp+12; tail mov+15");
+}
+
+Test(shapes, a_jump_that_may_stay_ends_no_call)
+{
+    expect_sites("dispatches", OWN(), "entry jnbe+3; tail jnbe+3 if nbe; exit ret+28");
+    expect_sites("threads", OWN(), "entry mov+0; exit ret+11");
+}
+
+Test(shapes, handlers_have_exits_and_data_has_none)
+{
+    expect_sites("catches", OWN(), "entry push+0; exit ret+4; exit ret catches.cold+6");
+    expect_sites("holds_data", OWN(), "entry push+0; exit ret+4");
+}
+
+Test(shapes, what_cannot_be_decoded_is_counted_but_not_timed)
+{
+    expect_sites("undecodable", COUNT(), "entry mov+0");
+    expect_sites("undecodable", CALM(), "refused");
+}
+
+Test(abi, places_arguments)
+{
+    cr_expect_eq(plan_argument(ABI_SYSTEM_V, 3).reg, CPU_RCX);
+    cr_expect_eq(plan_argument(ABI_SYSTEM_V, 6).reg, CPU_NONE);
+    cr_expect_eq(plan_argument(ABI_SYSTEM_V, 7).stack_offset, 16);
+    cr_expect_eq(plan_argument(ABI_GO_REGISTERS, 1).reg, CPU_RBX);
+    cr_expect_eq(plan_argument(ABI_GO_REGISTERS, 8).reg, CPU_R11);
+    cr_expect_eq(plan_argument(ABI_GO_REGISTERS, 9).stack_offset, 8);
+    cr_expect_eq(plan_argument(ABI_GO_STACK, 0).stack_offset, 8);
+    cr_expect_eq(plan_return_value(ABI_GO_REGISTERS).reg, CPU_RAX);
+    cr_expect_eq(plan_return_value(ABI_GO_STACK).reg, CPU_NONE);
+}
