@@ -22,18 +22,18 @@ static int compare_lines(const void *a, const void *b)
 /* promtool lets this pass, but a server drops the second of two. */
 static void expect_distinct_series(const char *page)
 {
-    VEC(char *) series = {0};
+    char **series = keep(xcalloc(count_matches(page, "\n"), sizeof(char *)));
+    size_t count = 0;
 
     for (char *line = strtok(keep(xstrdup(page)), "\n"); line; line = strtok(NULL, "\n")) {
         if (*line != '#') {
             *strrchr(line, ' ') = '\0';
-            (void)vec_push(&series, line);
+            series[count++] = line;
         }
     }
-    qsort(series.items, series.count, sizeof(char *), compare_lines);
-    for (size_t i = 1; i < series.count; i++)
-        cr_expect_str_neq(series.items[i - 1], series.items[i]);
-    vec_free(&series);
+    qsort(series, count, sizeof(char *), compare_lines);
+    for (size_t i = 1; i < count; i++)
+        cr_expect_str_neq(series[i - 1], series[i]);
 }
 
 Test(exposition, has_every_kind_in_base_units)

@@ -59,7 +59,9 @@ Test(server, gives_fresh_figures_on_loopback)
 Test(server, explains_a_port_in_use_and_a_bad_one)
 {
     int port;
-    auto_close int taken = loopback_socket(SOCK_STREAM, &port);
+
+    loopback_socket(SOCK_STREAM, &port);
+
     int error = try_output(textf("prometheus:127.0.0.1:%d", port));
 
     cr_expect(error < 0 && error != -EINVAL);

@@ -90,7 +90,8 @@ Test(syslog, waits_for_a_slow_daemon)
 
 Test(syslog, a_stalled_daemon_neither_blocks_nor_grows_memory)
 {
-    auto_close int fd = local_socket(temp_path("log"));
+    local_socket(temp_path("log"));
+
     struct backends *backends = start_syslog();
     struct snapshot *snapshot = held(sample_snapshot(1));
     size_t before = mallinfo2().uordblks;
