@@ -19,6 +19,8 @@ endef
 man_page = $(eval $(man_page_rule))
 
 $(call man_page,utally,1,commands.md,count and time the functions of running processes)
+$(call man_page,utally-exporters,7,exporters.md,formats for monitoring systems and profile viewers)
+$(call man_page,utally-fleet,7,fleet.md,running utally as a service on many hosts)
 
 .PHONY: man install-manual install-completion deb check-ship
 man: $(MAN_PAGES) ## build the man pages from docs/
