@@ -126,7 +126,7 @@ static const char *explain_other_module(struct miss *miss)
     for (size_t i = 0; miss->process && i < miss->process->modules.count; i++) {
         const struct mapped_module *mapped = &miss->process->modules.items[i];
 
-        if (!match_module(miss->probe, miss->process, mapped) &&
+        if ((mapped->is_loader || !match_module(miss->probe, miss->process, mapped)) &&
             matching_types(mapped->module, miss->probe->pattern) & ~(1U << ENTRY_DATA))
             return arena_printf(miss->arena, "; did you mean '%s:%s'?", module_name(mapped->module),
                                 miss->probe->pattern);

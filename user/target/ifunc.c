@@ -10,17 +10,14 @@
 
 #define MAX_RESOLVER_BYTES 4096
 #define MAX_HELPERS 8
+#define VDSO_PREFIX "__vdso_"
 
 static const struct mapped_module *find_mapped(const struct process *process,
                                                const struct module *module)
 {
-    for (size_t i = 0; process && i < process->modules.count; i++) {
-        const struct mapped_module *mapped = &process->modules.items[i];
+    const struct mapped_module *mapped = process ? process_find_module(process, module) : NULL;
 
-        if (mapped->module == module && !mapped->is_expected)
-            return mapped;
-    }
-    return NULL;
+    return mapped && !mapped->is_expected ? mapped : NULL;
 }
 
 /* The address in `owner` that a slot of `user` has been bound to, or 0. */
@@ -85,9 +82,7 @@ static bool starts_function(struct module *module, uint64_t address, struct symb
            function->address == address;
 }
 
-/* Adds the functions whose addresses the one at `address` takes, and those that it calls. */
-static void read_resolver(struct module *module, uint64_t address, address_list *candidates,
-                          address_list *helpers)
+static reference_list references_of(struct module *module, uint64_t address)
 {
     reference_list references = {0};
     struct symbol function;
@@ -96,6 +91,16 @@ static void read_resolver(struct module *module, uint64_t address, address_list 
         arch_find_references(
             span_slice(image_at(module->image, address), 0, MIN(function.size, MAX_RESOLVER_BYTES)),
             address, &references);
+    return references;
+}
+
+/* Adds the functions whose addresses the one at `address` takes, and those that it calls. */
+static void read_resolver(struct module *module, uint64_t address, address_list *candidates,
+                          address_list *helpers)
+{
+    reference_list references = references_of(module, address);
+    struct symbol function;
+
     vec_each (reference, &references) {
         address_list *list = reference->kind == REFERENCE_BRANCH ? helpers : candidates;
         uint64_t target = reference->kind == REFERENCE_LOAD
@@ -108,13 +113,29 @@ static void read_resolver(struct module *module, uint64_t address, address_list 
     vec_free(&references);
 }
 
+/* glibc's time and gettimeofday choose the vDSO, and their own code only where there is none. */
+static bool looks_in_vdso(struct module *module, uint64_t resolver)
+{
+    reference_list references = references_of(module, resolver);
+    bool looks = false;
+
+    vec_each (reference, &references) {
+        const char *text = span_string(image_at(module->image, reference->address), 0);
+
+        looks |= strncmp(text, VDSO_PREFIX, strlen(VDSO_PREFIX)) == 0;
+    }
+    vec_free(&references);
+    return looks;
+}
+
 /* Without optimisation, the choice is often left to a helper. */
 static address_list find_candidates(struct module *module, uint64_t resolver)
 {
     address_list candidates = {0};
     address_list readers = {0};
 
-    vec_push(&readers, resolver);
+    if (!looks_in_vdso(module, resolver))
+        vec_push(&readers, resolver);
     for (size_t i = 0; !candidates.count && i < MIN(readers.count, MAX_HELPERS); i++)
         read_resolver(module, readers.items[i], &candidates, &readers);
     vec_free(&readers);

@@ -91,7 +91,6 @@ static bool location_of(Dwarf_Die *member, uint64_t *offset)
 }
 
 /* `path` is a member, or several joined by dots. Bases and nameless members are looked into. */
-// NOLINTNEXTLINE(misc-no-recursion): types nest, and MAX_DEPTH bounds it
 static bool find_member(struct query *query, Dwarf_Die *type, const char *path, uint64_t base,
                         int depth)
 {
@@ -126,7 +125,6 @@ static bool is_scope(int tag)
 }
 
 /* Units that share a type's name may define it differently, so the first with the member wins. */
-// NOLINTNEXTLINE(misc-no-recursion): scopes nest, and each step takes a part off `path`
 static bool find_type(struct query *query, Dwarf_Die *scope, const char *path)
 {
     Dwarf_Die child;

@@ -59,12 +59,9 @@ static void expect_file(struct lookup *lookup, int handle)
     if (fd < 0 || module_cache_get(lookup->cache, fd, lookup->tid, &module, &problem))
         return;
     lookup->is_found = true;
-    vec_each (mapped, &lookup->process->modules) {
-        if (mapped->module == module)
-            return;
-    }
-    vec_push(&lookup->process->modules,
-             (struct mapped_module){.module = module, .is_expected = true});
+    if (!process_find_module(lookup->process, module))
+        vec_push(&lookup->process->modules,
+                 (struct mapped_module){.module = module, .is_expected = true});
 }
 
 static void expect_path(struct lookup *lookup, const char *path)

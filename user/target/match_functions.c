@@ -21,6 +21,7 @@ struct candidate {
 struct search {
     const struct process *process;
     struct module *module;
+    bool skips_copies;
     VEC(struct candidate) candidates;
 };
 
@@ -48,7 +49,8 @@ static void add_candidates(const struct found_symbol *found, void *context)
     struct search *search = context;
     address_list addresses = {0};
 
-    if (!is_probeable(search->module, found))
+    if (!is_probeable(search->module, found) ||
+        (search->skips_copies && found->entry.is_local && !strstr(found->name->raw, "dl_")))
         return;
     if (found->entry.type == ENTRY_INDIRECT)
         ifunc_implementations(search->process, search->module, &found->entry, &addresses);
@@ -247,11 +249,25 @@ static int match_address(struct module *module, uint64_t address, symbol_list *f
     return 0;
 }
 
+/*
+ * The loader has private copies of strlen, open and the like, which have names only when its debug
+ * symbols are installed. A count must not depend on that, so they need the loader to be named.
+ */
+static bool is_unnamed_loader(const struct probe_spec *probe, const struct process *process,
+                              const struct module *module)
+{
+    const struct mapped_module *mapped = process ? process_find_module(process, module) : NULL;
+
+    return !probe->module && mapped && mapped->is_loader && strstr(module_name(module), "ld-linux");
+}
+
 int match_functions(const struct probe_spec *probe, const struct process *process,
                     struct module *module, symbol_list *functions)
 {
     auto_pattern struct pattern pattern = pattern_new(probe->pattern);
-    struct search search = {.process = process, .module = module};
+    struct search search = {.process = process,
+                            .module = module,
+                            .skips_copies = is_unnamed_loader(probe, process, module)};
     uint64_t address;
 
     if (parse_address(probe->pattern, &address)) {

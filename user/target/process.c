@@ -89,6 +89,16 @@ void process_free(struct process *process)
     free(process);
 }
 
+struct mapped_module *process_find_module(const struct process *process,
+                                          const struct module *module)
+{
+    vec_each (mapped, &process->modules) {
+        if (mapped->module == module)
+            return mapped;
+    }
+    return NULL;
+}
+
 bool process_is_alive(const struct process *process)
 {
     struct pollfd exit = {.fd = process->pidfd, .events = POLLIN};

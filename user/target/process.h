@@ -46,6 +46,10 @@ void process_free(struct process *process);
  */
 int process_expect_module(struct module_cache *cache, struct process *process, const char *name);
 
+/* NULL if the process neither maps nor expects it. */
+struct mapped_module *process_find_module(const struct process *process,
+                                          const struct module *module);
+
 bool process_is_alive(const struct process *process);
 /* The pid, or a running thread's id if the main thread has exited. */
 pid_t process_live_thread(const struct process *process);

@@ -107,18 +107,9 @@ static bool find_bias(const struct scan *scan, const struct region *region,
     return false;
 }
 
-static struct mapped_module *find_module(const struct process *process, const struct module *module)
-{
-    vec_each (mapped, &process->modules) {
-        if (mapped->module == module)
-            return mapped;
-    }
-    return NULL;
-}
-
 static void add_module(struct scan *scan, const struct region *region, struct module *module)
 {
-    struct mapped_module *known = find_module(&scan->after, module);
+    struct mapped_module *known = process_find_module(&scan->after, module);
     struct mapped_module mapped = {.module = module, .is_executable = module == scan->executable};
 
     if (!find_bias(scan, region, module->image, &mapped.bias)) {
@@ -205,7 +196,7 @@ static void keep_expected(struct scan *scan)
 {
     vec_each (mapped, &scan->before->modules) {
         if (mapped->is_expected && scan->before->modules.items[0].module == scan->executable &&
-            !find_module(&scan->after, mapped->module))
+            !process_find_module(&scan->after, mapped->module))
             vec_push(&scan->after.modules, *mapped);
     }
 }
@@ -213,7 +204,7 @@ static void keep_expected(struct scan *scan)
 static bool has_changed(const struct scan *scan)
 {
     vec_each (mapped, &scan->after.modules) {
-        const struct mapped_module *old = find_module(scan->before, mapped->module);
+        const struct mapped_module *old = process_find_module(scan->before, mapped->module);
 
         if (!old || old->bias != mapped->bias || old->is_expected != mapped->is_expected)
             return true;

@@ -1,0 +1,45 @@
+# Fixtures for the tests of finding code and following processes.
+
+FINDING := $(FIXTURES)/target
+
+# The tests look for the clones and cold parts that gcc makes.
+finding_variant = $(call fixture_variant,target/finding$(1),target/finding.c,$(2) -Wl$(comma)--build-id)
+comma := ,
+$(call finding_variant,,gcc)
+$(call finding_variant,-fixed,gcc -no-pie -fno-pie)
+$(call finding_variant,-static,gcc -static -DSTATIC)
+$(call finding_variant,-static-pie,gcc -static-pie -DSTATIC)
+$(call finding_variant,-lld,gcc -fuse-ld=lld)
+$(call finding_variant,-based,gcc -no-pie -Wl$(comma)-Ttext-segment=0x30000000)
+$(call finding_variant,-musl,musl-gcc)
+
+PLUGIN_FLAGS := -shared -fPIC -Wl,--version-script=tests/fixtures/target/plugin.map
+$(call fixture_variant,target/libplugin.so.1,target/plugin.c,$(CC) $(PLUGIN_FLAGS))
+$(call fixture_variant,target/libbased.so,target/plugin.c,$(CC) $(PLUGIN_FLAGS) \
+	-Wl$(comma)-Ttext-segment=0x20000000)
+
+STRIPPED := $(addprefix finding-,bare debuglink mini)
+$(STRIPPED:%=$(FINDING)/%): $(FINDING)/finding-%: tests/fixtures/target/strip $(FINDING)/finding
+	$(call say,STRIP)
+	$(Q)$< $* $(word 2,$^) $@
+
+$(FINDING)/libheadless.so: tests/fixtures/target/strip $(FINDING)/libplugin.so.1
+	$(call say,STRIP)
+	$(Q)$< headless $(word 2,$^) $@
+
+$(FINDING)/server-stripped: tests/fixtures/target/server.go
+	$(call say,GO)
+	$(Q)$(GO_BUILD) -ldflags '-s -w' -o $@ $<
+
+$(FINDING)/crate: FIXTURE_RUSTFLAGS += --crate-name shop -C opt-level=1
+$(FINDING)/crate-v0: tests/fixtures/target/crate.rs
+	$(call say,RUSTC)
+	$(Q)$(RUSTC) --edition 2021 --crate-name shop -C opt-level=1 -C symbol-mangling-version=v0 -o $@ $<
+
+FINDING_FIXTURES := $(addprefix target/,finding $(STRIPPED) \
+	$(addprefix finding-,fixed static static-pie lld based musl) \
+	libplugin.so.1 libbased.so libheadless.so names markers server server-stripped crate crate-v0)
+
+$(call test_needs,unit-target,$(FINDING_FIXTURES) idle32)
+$(call test_needs,e2e-finding,$(FINDING_FIXTURES))
+$(call test_needs,e2e-following,target/finding target/finding-fixed target/libplugin.so.1)

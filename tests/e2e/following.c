@@ -1,0 +1,262 @@
+/* Following processes as they fork, exec, load code, start and restart, and no others. */
+#include "support/support.h"
+#include "target/match.h"
+
+#include <linux/sched.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+TestSuite(following, .init = require_bpf);
+
+static int64_t calls_so_far(struct child *utally, const char *function)
+{
+    return sum_rows(utally_report(utally), function, "value");
+}
+
+/* A newcomer is attached a moment after it appears. From then on no call may be missed. */
+static void expect_followed(struct child *utally, struct child *target, const char *request,
+                            const char *function)
+{
+    int64_t before = calls_so_far(utally, function);
+
+    await_condition(fixture_ask(target, textf("%s 1", request)) &&
+                    calls_so_far(utally, function) > before);
+    before = calls_so_far(utally, function);
+    fixture_ask(target, textf("%s 500", request));
+    cr_expect_eq(calls_so_far(utally, function) - before, 500);
+}
+
+static void expect_ignored(struct child *utally, struct child *target)
+{
+    int64_t before = calls_so_far(utally, "work");
+
+    fixture_ask(target, "all 500");
+    cr_expect_eq(calls_so_far(utally, "work"), before);
+}
+
+/* Whether the code of work() in the process differs from that in its file. */
+static bool has_breakpoint(pid_t pid)
+{
+    struct module_cache *cache = module_cache_new();
+    const struct mapped_module *executable;
+    symbol_list work = {0};
+    struct process *process;
+    uint8_t code[256];
+    size_t available;
+    bool differs;
+
+    cr_assert_eq(process_open(cache, pid, false, &process), 0);
+    executable = process->modules.items;
+    match_functions(&(struct probe_spec){.pattern = "work"}, process, executable->module, &work);
+    cr_assert(work.count == 1 && work.items->size <= sizeof(code));
+    cr_assert_eq(
+        process_read(process, executable->bias + work.items->address, code, work.items->size), 0);
+    differs = memcmp(code, module_bytes(executable->module, work.items->address, &available),
+                     work.items->size) != 0;
+    vec_free(&work);
+    process_free(process);
+    module_cache_free(cache);
+    return differs;
+}
+
+static const char *finding(void)
+{
+    return fixture_path("target/finding");
+}
+
+Test(following, takes_in_forked_children_and_theirs)
+{
+    struct child *target = fixture_start("target/finding");
+    struct child *utally = utally_attach(target, "count", "work");
+
+    fixture_ask(target, "fork");
+    expect_followed(utally, target, "all", "work");
+    fixture_ask(target, "fork");
+    expect_followed(utally, target, "all", "work");
+    fixture_ask(target, "quit");
+    fixture_ask(target, "quit");
+    expect_followed(utally, target, "all", "work");
+    utally_finish(utally);
+}
+
+Test(following, takes_in_children_that_were_forked_before)
+{
+    struct child *target = fixture_start("target/finding");
+
+    fixture_ask(target, "fork");
+    cr_expect_eq(sum_rows(utally_measure(target, "all 500", "count", "work"), "work", "value"),
+                 500);
+}
+
+Test(following, takes_in_the_children_of_a_launched_command)
+{
+    struct child *utally =
+        utally_spawn("count", "work", "-o", textf("json:%s", temp_path("out")), "--", finding());
+    pid_t child;
+
+    await_ready(utally);
+    child = (pid_t)fixture_ask_number(utally, "fork");
+    await_condition(fixture_ask(utally, "all 1") && has_breakpoint(child));
+    fixture_ask(utally, "all 500");
+    expect_exit(utally, 0, NULL);
+    cr_expect_geq(sum_rows(parse_json(child_run("grep", "final", temp_path("out"))->out.text),
+                           "work", "value"),
+                  500);
+}
+
+Test(following, leaves_children_alone_with_no_follow)
+{
+    struct child *target = fixture_start("target/finding");
+    struct child *utally = utally_attach(target, "count", "work", "--no-follow");
+    pid_t child = (pid_t)fixture_ask_number(target, "fork");
+
+    expect_ignored(utally, target);
+    cr_expect_not(has_breakpoint(child));
+    fixture_ask(target, "quit");
+    fixture_ask(target, "all 500");
+    cr_expect_eq(sum_rows(utally_finish(utally), "work", "value"), 500);
+}
+
+Test(following, goes_on_through_an_exec)
+{
+    struct child *target = fixture_start("target/finding");
+    struct child *utally = utally_attach(target, "count", "work");
+
+    for (const char *const *name = ARGV("target/finding-fixed", "target/finding"); *name; name++) {
+        child_send(target, textf("exec %s", fixture_path(*name)));
+        expect_followed(utally, await_ready(target), "all", "work");
+    }
+    utally_finish(utally);
+}
+
+Test(following, probes_a_library_that_is_loaded_after_attaching)
+{
+    struct child *target = fixture_start("target/finding");
+    struct child *utally = utally_attach(target, "count", "*work");
+
+    fixture_ask(target, textf("load %s", fixture_path("target/libplugin.so.1")));
+    expect_followed(utally, target, "plugin", "plugin_work");
+    utally_finish(utally);
+}
+
+Test(following, puts_no_breakpoint_in_other_processes)
+{
+    struct child *earlier = fixture_start("target/finding");
+    struct child *target = fixture_start("target/finding");
+    struct child *utally = utally_attach(target, "count", "work");
+    struct child *later = fixture_start("target/finding");
+
+    cr_expect(has_breakpoint(target->pid));
+    cr_expect_not(has_breakpoint(earlier->pid));
+    cr_expect_not(has_breakpoint(later->pid));
+    expect_ignored(utally, later);
+    utally_finish(utally);
+    cr_expect_not(has_breakpoint(target->pid));
+}
+
+Test(following, takes_in_processes_by_name_as_they_start_and_restart)
+{
+    const char *name = textf("ut%d", getpid());
+    const char *program = temp_copy(finding(), name);
+    struct child *first = await_ready(child_start(program));
+    struct child *utally = utally_start("count", "work", "--name", name, "--budget", "off");
+    struct child *other;
+
+    fixture_ask(first, "all 500");
+    child_wait(first);
+    cr_expect_eq(calls_so_far(utally, "work"), 500);
+    expect_followed(utally, await_ready(child_start(program)), "all", "work");
+    cr_assert_eq(link(program, temp_path("other")), 0);
+    other = await_ready(child_start(temp_path("other")));
+    expect_ignored(utally, other);
+    cr_expect_not(has_breakpoint(other->pid));
+
+    /* An upgrade: a new file under the old name. */
+    cr_assert_eq(unlink(program), 0);
+    temp_copy(fixture_path("target/finding-fixed"), name);
+    expect_followed(utally, await_ready(child_start(program)), "all", "work");
+    utally_finish(utally);
+}
+
+Test(following, waits_for_a_name_that_nothing_has_yet)
+{
+    const char *name = textf("ut%d", getpid());
+    struct child *utally = utally_start("count", "work", "--name", name, "--budget", "off");
+
+    expect_followed(utally, await_ready(child_start(temp_copy(finding(), name))), "all", "work");
+    utally_finish(utally);
+}
+
+static const char *make_cgroup(void)
+{
+    const char *mounts = child_run("findmnt", "-nt", "cgroup2", "-o", "TARGET")->out.text;
+    const char *path = textf("%.*s/utally-test-%d", (int)strcspn(mounts, "\n"), mounts, getpid());
+
+    if (!*mounts || mkdir(path, 0755))
+        cr_skip_test("there is no writable cgroup2 mount");
+    at_test_end(textf("cd %s; echo 1 >cgroup.kill; while grep -q 'populated 1' cgroup.events; do "
+                      "sleep 0.01; done; rmdir inner %s",
+                      path, path));
+    cr_assert_eq(mkdir(textf("%s/inner", path), 0755), 0);
+    return path;
+}
+
+static struct child *start_in_cgroup(const char *cgroup)
+{
+    return await_ready(
+        child_start("sh", "-ec", textf("echo $$ >%s/cgroup.procs; exec %s", cgroup, finding())));
+}
+
+Test(following, takes_in_the_members_of_a_cgroup_and_of_those_below_it)
+{
+    const char *cgroup = make_cgroup();
+    struct child *first = start_in_cgroup(cgroup);
+    struct child *outsider = fixture_start("target/finding");
+    struct child *utally =
+        utally_start("count", "work", "--cgroup", strrchr(cgroup, '/'), "--budget", "off");
+
+    fixture_ask(first, "all 500");
+    child_wait(first);
+    cr_expect_eq(calls_so_far(utally, "work"), 500);
+    expect_followed(utally, start_in_cgroup(textf("%s/inner", cgroup)), "all", "work");
+    expect_ignored(utally, outsider);
+    cr_expect_not(has_breakpoint(outsider->pid));
+    expect_exit(child_run("sh", "-c", textf("echo %d >%s/cgroup.procs", outsider->pid, cgroup)), 0,
+                NULL);
+    expect_followed(utally, outsider, "all", "work");
+    utally_finish(utally);
+}
+
+static void run_with_pid(pid_t pid, const char *program, const char *argument)
+{
+    struct clone_args request = {
+        .exit_signal = SIGCHLD, .set_tid = (uintptr_t)&pid, .set_tid_size = 1};
+    long child = syscall(SYS_clone3, &request, sizeof(request));
+    int status;
+
+    if (child == 0) {
+        execl(program, program, argument, (char *)NULL);
+        _exit(1);
+    }
+    cr_assert_eq(child, pid);
+    cr_assert(waitpid(pid, &status, 0) == pid && status == 0);
+}
+
+Test(following, never_takes_a_reused_pid_for_a_target)
+{
+    struct child *first = fixture_start("target/finding");
+    struct child *second = fixture_start("target/finding");
+    struct child *utally = utally_start("count", "work", "--budget", "off", "-p",
+                                        textf("%d,%d", first->pid, second->pid));
+
+    fixture_ask(first, "all 7");
+    /* Stopped, utally cannot hear of the exit before the stranger has the pid. */
+    child_signal(utally, SIGSTOP);
+    child_wait(first);
+    run_with_pid(first->pid, finding(), "100");
+    child_signal(utally, SIGCONT);
+    run_with_pid(first->pid, finding(), "100");
+    cr_expect_eq(sum_rows(utally_finish(utally), "work", "value"), 7);
+}
