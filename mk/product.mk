@@ -48,19 +48,21 @@ endef
 $(BUILD)/utally: $(BUILD)/user/main.o $(ARCHIVE)
 	$(link_program)
 
-$(BUILD)/bpf/utally.bpf.o: bpf/utally.bpf.c | toolchain
+$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c | toolchain
 	$(call say,BPF)
 	$(Q)$(CLANG) $(BPF_CFLAGS) -MD -MP -MT $@ -MF $(@:.o=.d) -c $< -o $@.full
 	$(Q)$(BPFTOOL) gen object $@ $@.full
 
-$(BUILD)/gen/utally.skel.h: $(BUILD)/bpf/utally.bpf.o
+$(BUILD)/gen/lifecycle.skel.h: SKELETON_FLAGS := --use-loader
+$(BUILD)/gen/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	$(call say,SKEL)
-	$(Q)$(BPFTOOL) gen skeleton $< name utally_bpf > $@
+	$(Q)$(BPFTOOL) $(SKELETON_FLAGS) gen skeleton $< name $*_bpf > $@
 
 $(BUILD)/user/probe/kernel.o: $(BUILD)/gen/utally.skel.h
+$(BUILD)/user/probe/lifecycle.o: $(BUILD)/gen/lifecycle.skel.h
 
 # The generated headers that sources include, which the linter needs too.
-GENERATED += $(BUILD)/gen/utally.skel.h
+GENERATED += $(BUILD)/gen/utally.skel.h $(BUILD)/gen/lifecycle.skel.h
 
 # Other files add what they install as prerequisites of this.
 install: $(BUILD)/utally ## install under $(DESTDIR)$(PREFIX)

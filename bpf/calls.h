@@ -1,0 +1,253 @@
+/* Opens a frame when a call enters, and closes the frames at a position when one returns. */
+#pragma once
+
+#include "hooks.h"
+#include "methods.h"
+
+#define FIRST_INTERPRETED_POSITION (1ULL << 62)
+
+/* Whether the kernel will place this call's return probe, and it is safe that it does. */
+static __always_inline bool return_probe_ready(const struct action *action,
+                                               struct tally_entry *tally, __u32 returns)
+{
+    const struct control *shared = array_at(&control, 0);
+
+    if (action->flags & ACTION_VETOABLE && shared &&
+        shared->code_changes != shared->code_changes_checked) {
+        lose(LOSS_LOADING);
+        return false;
+    }
+    if (returns > KERNEL_MAX_PENDING_RETURNS * 3 / 4 && !tally->ran_deep) {
+        tally->ran_deep = 1;
+        notify(NOTICE_DEEP, 0);
+    }
+    if (returns > KERNEL_MAX_PENDING_RETURNS) {
+        lose(LOSS_TOO_DEEP);
+        return false;
+    }
+    return true;
+}
+
+/* A frame that is already in this place was passed over and never came back. */
+static __always_inline struct frame *frame_create(const struct frame_key *key)
+{
+    struct frame *frame = map_insert(&frames, key);
+
+    if (frame)
+        return frame;
+    frame = bpf_map_lookup_elem(&frames, key);
+    if (frame) {
+        frame_lose(frame);
+        bpf_map_delete_elem(&frames, key);
+        frame = map_insert(&frames, key);
+    }
+    if (!frame)
+        lose(LOSS_TABLE_FULL);
+    return frame;
+}
+
+static __always_inline void frame_inherit(struct frame *frame, const struct frame *parent,
+                                          const struct frame_key *top)
+{
+    frame->parent_position = top->position;
+    frame->parent_level = top->level;
+    frame->depth = parent->depth + 1;
+    frame->row = parent->row;
+    frame->path = parent->path;
+}
+
+/* Returns whether a frame was opened at hit->position. */
+GLOBAL int frame_open(struct hit *hit, struct thread *thread, const struct action *action,
+                      __u32 action_id)
+{
+    if (!hit || !thread || !action)
+        return 0;
+
+    struct frame_key *top = stack_top(hit, thread);
+    struct tally_entry *tally = array_at(&tallies, action->tally);
+    const struct frame *parent = frame_at(top);
+    bool is_probed = action->flags & ACTION_RETURN_PROBE;
+    __u32 returns = (parent ? parent->returns : 0U) + (is_probed && !hit->wants_return);
+
+    if (!tally || (is_probed && !return_probe_ready(action, tally, returns)))
+        return 0;
+    if (parent && parent->depth >= MAX_DEPTH - 1) {
+        lose(LOSS_TOO_DEEP);
+        return 0;
+    }
+
+    struct frame_key key = {
+        .owner = hit->owner,
+        .position = hit->position,
+        .process = hit->process,
+        .level = parent && top->position == hit->position ? top->level + 1 : 0,
+    };
+    struct frame *frame = frame_create(&key);
+
+    if (!frame)
+        return 0;
+    if (parent)
+        frame_inherit(frame, parent, top);
+    frame->action = action_id;
+    frame->tally = action->tally;
+    frame->epoch = tally->epoch;
+    frame->function = action->function;
+    frame->flags = action->flags;
+    frame->returns = (__u8)returns;
+    if (hit->stack == STACK_NATIVE)
+        frame->return_address = return_address_at(hit, hit->position);
+    if (action->flags & ACTION_PROFILE)
+        method_enter(hit, action, frame, top);
+    else if (hit->present)
+        __builtin_memcpy(frame->captures, hit->values, sizeof(frame->captures));
+    *top = key;
+    hit->wants_return |= is_probed;
+    hit_stamp(hit, thread);
+    frame->start = hit->now;
+    return 1;
+}
+
+/* Makes the frames at hit->position the top of the stack. Returns whether there are any. */
+GLOBAL int frames_reach(const struct hit *hit, struct frame_key *top)
+{
+    if (!hit || !top)
+        return 0;
+    if (top->position == hit->position)
+        return 1;
+
+    struct frame_key key = {
+        .owner = hit->owner, .position = hit->position, .process = hit->process};
+    const struct frame *frame = bpf_map_lookup_elem(&frames, &key);
+
+    if (!frame)
+        return 0; /* the call began before the probes did, or is not one that is timed */
+    stack_settle(hit, top, 0);
+    if (top->position == hit->position)
+        return 1;
+
+    /* A coroutine has resumed. */
+    __u64 began = frame->start.wall;
+
+    for (int level = 0; level < 8 && frame && frame->start.wall >= began; level++) {
+        *top = key;
+        key.level++;
+        frame = bpf_map_lookup_elem(&frames, &key);
+    }
+    return 1;
+}
+
+/* Closes the top frame if it is at hit->position. Returns whether to stop. */
+GLOBAL int frame_close(struct hit *hit, struct thread *thread)
+{
+    if (!hit || !thread)
+        return 1;
+
+    struct frame_key *top = stack_top(hit, thread);
+    struct frame *frame = top->position == hit->position ? frame_at(top) : NULL;
+
+    if (!frame || (hit->exit == EXIT_BY_JUMP && frame->flags & ACTION_RETURN_PROBE))
+        return 1;
+
+    struct tally_entry *tally = array_at(&tallies, frame->tally);
+
+    /* An exit site may be shared, and so be reached by a later call at the same position. */
+    if (!tally || tally->epoch != frame->epoch ||
+        (hit->exit != EXIT_BY_RETURN && hit->stack == STACK_NATIVE &&
+         !frame_is_intact(frame, return_address_at(hit, hit->position)))) {
+        stack_pop(top, frame, FRAME_LOST);
+        return 0;
+    }
+    if (hit->exit == EXIT_BY_JUMP)
+        __sync_fetch_and_add(&tally->tail_exits, 1);
+    if (frame->node) {
+        method_leave(hit, frame);
+    } else if (!(frame->flags & ACTION_PROFILE)) {
+        const struct action *opened = array_at(&actions, frame->action);
+
+        hit_time_since(hit, &frame->start, tally);
+        if (opened)
+            hook_run(hit, thread, array_at(&actions, opened->on_return), frame);
+    }
+    stack_pop(top, frame, FRAME_RETURNED);
+    return 0;
+}
+
+struct close_loop {
+    struct hit *hit;
+    struct thread *thread;
+};
+
+static long close_turn(__u32 turn, struct close_loop *loop)
+{
+    (void)turn;
+    return frame_close(loop->hit, loop->thread) != 0;
+}
+
+static __always_inline void frames_close(struct hit *hit, struct thread *thread)
+{
+    struct close_loop loop = {.hit = hit, .thread = thread};
+
+    hit_stamp(hit, thread);
+    if (frames_reach(hit, stack_top(hit, thread)))
+        bpf_loop(MAX_DEPTH + 1, close_turn, &loop, 0);
+}
+
+static __always_inline void hit_locate(struct hit *hit, const struct action *action)
+{
+    hit->position =
+        hit_register(hit, CPU_STACK_POINTER) + (__u64)(__s64)action->sp_offset - hit->stack_top;
+}
+
+static __always_inline void call_enter(struct hit *hit, struct thread *thread,
+                                       const struct action *action, __u32 action_id)
+{
+    hit_locate(hit, action);
+    if (!hit->settled)
+        stack_settle(hit, stack_top(hit, thread), action->function);
+    hit->settled = true;
+    frame_open(hit, thread, action, action_id);
+}
+
+/* Interpreted methods have a stack of their own, on which a position is just a depth. */
+static __always_inline struct frame_key *interpreted_stack(struct hit *hit, struct thread *thread)
+{
+    hit->stack = STACK_INTERPRETED;
+    hit->owner = bpf_get_current_task();
+    hit->position = 0;
+
+    struct frame_key *top = &thread->top[STACK_INTERPRETED];
+
+    stack_settle(hit, top, 0);
+    if (!top->position)
+        thread->skipped_methods = 0;
+    return top;
+}
+
+static __always_inline void method_start(struct hit *hit, struct thread *thread,
+                                         const struct action *action, __u32 action_id)
+{
+    hit->position = (interpreted_stack(hit, thread)->position ?: FIRST_INTERPRETED_POSITION) - 1;
+    if (thread->skipped_methods)
+        lose(LOSS_TOO_DEEP);
+    if (thread->skipped_methods || !frame_open(hit, thread, action, action_id))
+        thread->skipped_methods++;
+    hit->stack = STACK_NATIVE;
+    hit->owner = 0;
+}
+
+static __always_inline void method_stop(struct hit *hit, struct thread *thread,
+                                        const struct action *action)
+{
+    hit_stamp(hit, thread);
+
+    const struct frame_key *top = interpreted_stack(hit, thread);
+
+    if (thread->skipped_methods) {
+        thread->skipped_methods--;
+        return;
+    }
+    hit->position =
+        action->name_slots ? stack_find_method(top, method_of(hit, action)) : top->position;
+    if (hit->position)
+        hit->exit = EXIT_BY_SITE;
+}

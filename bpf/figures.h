@@ -1,0 +1,237 @@
+/* Finds a record's row and adds the record to it. Every update is atomic. */
+#pragma once
+
+#include "hit.h"
+
+#define EXTREME_TRIES 64
+
+/* The share of the nodes, in sixteenths, past which no more of a kind are made. */
+static __always_inline __u32 node_ceiling(__u32 kind)
+{
+    switch (kind) {
+    case NODE_PATH:
+        return 9;
+    case NODE_ROW:
+        return 11;
+    case NODE_EDGE:
+        return 14;
+    default:
+        return 16;
+    }
+}
+
+static __always_inline __u32 node_create(const struct node_key *key)
+{
+    struct control *shared = array_at(&control, 0);
+
+    if (!shared || shared->node_count >= shared->node_capacity / 16 * node_ceiling(key->kind))
+        return 0;
+
+    __u32 id = __sync_fetch_and_add(&shared->node_count, 1);
+    struct node *node = array_at(&nodes, id);
+
+    if (!node)
+        return 0;
+    node->key = *key;
+    __sync_fetch_and_or(&node->ready, 1);
+    /* Losing a race here leaves two nodes with one key, which user space adds together. */
+    bpf_map_update_elem(&node_index, key, &id, BPF_NOEXIST);
+    return id;
+}
+
+/* These two return 0 if there is no room. */
+GLOBAL __u32 node_get(__u32 owner, __u32 kind, __u32 part, __u64 label)
+{
+    struct node_key key = {
+        .owner = owner, .kind = (__u16)kind, .part = (__u16)part, .labels = {label}};
+    const __u32 *id = bpf_map_lookup_elem(&node_index, &key);
+
+    return id ? *id : node_create(&key);
+}
+
+GLOBAL __u32 labelled_row(const struct hit *hit, struct tally_entry *tally, __u32 tally_id)
+{
+    if (!hit || !tally)
+        return 0;
+
+    struct node_key key = {.owner = tally_id, .kind = NODE_ROW, .part = hit->present & 15};
+
+    for (int i = 0; i < LABEL_SLOTS; i++)
+        key.labels[i] = hit->values[i] & (0 - (__u64)(hit->present >> i & 1));
+
+    const __u32 *id = bpf_map_lookup_elem(&node_index, &key);
+
+    if (id)
+        return *id;
+    if (tally->rows >= tally->row_limit)
+        return 0;
+    __sync_fetch_and_add(&tally->rows, 1);
+    return node_create(&key);
+}
+
+static __always_inline __u32 row_for(const struct hit *hit, struct tally_entry *tally, __u32 id)
+{
+    bool labelled = tally->flags & TALLY_LABELLED;
+    __u32 row = labelled ? labelled_row(hit, tally, id) : 0;
+
+    if (row)
+        return row;
+    row = tally->home;
+    if (!row)
+        tally->home = row = node_get(id, NODE_HOME, 0, 0);
+    if (!row || labelled)
+        lose(row ? LOSS_ROWS_FULL : LOSS_TABLE_FULL);
+    return row;
+}
+
+static __always_inline struct cells *node_cells(__u32 id)
+{
+    const struct control *shared = array_at(&control, 0);
+
+    if (!shared)
+        return NULL;
+
+    struct cell_page *page =
+        id < shared->per_cpu_nodes
+            ? array_at(&cpu_cells, id / PAGE_NODES)
+            : array_at(&shared_cells, (id - shared->per_cpu_nodes) / PAGE_NODES);
+
+    return page ? &page->nodes[id % PAGE_NODES] : NULL;
+}
+
+static __always_inline void cell_add(struct cells *cells, __u32 cell, __u64 amount)
+{
+    __sync_fetch_and_add(&cells->cell[cell % NODE_CELLS], amount);
+}
+
+/* A try fails only when another thread has just raised the value, so few are ever needed. */
+GLOBAL int raise_to(__u64 *extreme, __u64 value)
+{
+    if (!extreme)
+        return 0;
+
+    __u64 seen = *extreme;
+
+#pragma clang loop unroll(disable)
+    for (int try = 0; try < EXTREME_TRIES && seen < value; try++)
+        seen = __sync_val_compare_and_swap(extreme, seen, value);
+    return 0;
+}
+
+GLOBAL __u32 bucket_for(const struct bucket_layout *layout, __s64 value)
+{
+    return layout ? bucket_index(layout, value) : 0;
+}
+
+GLOBAL int histogram_add(__u32 id, const struct tally_entry *tally, __s64 value)
+{
+    if (!tally)
+        return 0;
+
+    __u32 bucket = bucket_for(&tally->layout, value);
+    __u32 buckets_id = id ? node_get(id, NODE_BUCKETS, bucket / NODE_CELLS, 0) : 0;
+    struct node *node = array_at(&nodes, id);
+    __u64 ordered = (__u64)value ^ SIGN_BIT;
+
+    if (!buckets_id || !node) {
+        lose(LOSS_TABLE_FULL);
+        return 0;
+    }
+    if (node->highest < ordered)
+        raise_to(&node->highest, ordered);
+    if (node->lowest < ~ordered)
+        raise_to(&node->lowest, ~ordered);
+
+    struct cells *cells = node_cells(id);
+
+    if (!cells)
+        return 0;
+
+    /* The sum has 128 bits. */
+    __u64 before = __sync_fetch_and_add(&cells->cell[CELL_SUM_LOW], (__u64)value);
+    __u64 carry = (before + (__u64)value < before) + (__u64)(value >> 63);
+
+    if (carry)
+        cell_add(cells, CELL_SUM_HIGH, carry);
+    cells = node_cells(buckets_id);
+    if (cells)
+        cell_add(cells, bucket, 1);
+    return 0;
+}
+
+static __always_inline void event_send(const struct hit *hit, __u32 tally_id)
+{
+    struct event_record *event = bpf_ringbuf_reserve(&events, sizeof(*event), 0);
+
+    if (!event) {
+        lose(LOSS_EVENTS_FULL);
+        return;
+    }
+    event->end_ns = hit->now.wall ?: bpf_ktime_get_ns();
+    event->duration_ns = hit->duration;
+    for (int i = 0; i < RECORD_SLOTS; i++)
+        event->values[i] = hit->values[i];
+    event->tally = tally_id;
+    event->process = hit->process;
+    event->present = hit->present;
+    event->timed = hit->timed;
+
+    /* Waking utally would cost the target more than the probe, so it is left to fill a while. */
+    bool filling = bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) >
+                   bpf_ringbuf_query(&events, BPF_RB_RING_SIZE) / 4;
+
+    bpf_ringbuf_submit(event, filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+}
+
+static __always_inline void task_add(__u32 row, const struct tally_entry *tally, __u64 execution,
+                                     __u64 wait)
+{
+    histogram_add(node_get(row, NODE_SERIES, SERIES_WAIT, 0), tally, (__s64)wait);
+    histogram_add(node_get(row, NODE_SERIES, SERIES_LIFE, 0), tally, (__s64)(wait + execution));
+    histogram_add(node_get(row, NODE_SERIES, SERIES_EXECUTION, 0), tally, (__s64)execution);
+}
+
+/* `wait` is that of a task. */
+GLOBAL int record_add(const struct hit *hit, struct tally_entry *tally, __u32 tally_id, __u64 wait)
+{
+    if (!hit || !tally)
+        return 0;
+    if (tally->sink == SINK_EVENT) {
+        event_send(hit, tally_id);
+        return 0;
+    }
+
+    __u64 value = tally->flags & TALLY_TIMED ? hit->duration : 1;
+
+    if (hit->present >> VALUE_SLOT & 1)
+        value = hit->values[VALUE_SLOT];
+    else if (tally->sink != SINK_COUNTER && !(tally->flags & TALLY_TIMED))
+        return 0; /* the hook that would have given the value is not in this process */
+    if (tally->sink == SINK_COUNTER && tally->flags & TALLY_SIGNED && (__s64)value < 0) {
+        lose(LOSS_NEGATIVE_VALUE);
+        return 0;
+    }
+
+    __u32 row = row_for(hit, tally, tally_id);
+
+    if (!row)
+        return 0;
+    if (tally->sink == SINK_COUNTER) {
+        struct cells *cells = node_cells(row);
+
+        if (cells)
+            cell_add(cells, CELL_SUM_LOW, value);
+    } else if (tally->sink == SINK_GAUGE) {
+        struct node *node = array_at(&nodes, row);
+
+        if (node) {
+            node->highest = value;
+            READ_ONCE(node->lowest) = bpf_ktime_get_ns();
+        }
+    } else if (tally->sink == SINK_TASK) {
+        task_add(row, tally, value, wait);
+    } else {
+        histogram_add(row, tally, (__s64)value);
+    }
+    return 0;
+}

@@ -1,0 +1,117 @@
+/*
+ * One hit of a probe, and its clocks.
+ *
+ * The program can be preempted, so all scratch space is in this struct, on the stack. Functions
+ * marked GLOBAL are verified once, by themselves, which keeps loading quick; the price is that the
+ * verifier takes each of their pointers to be possibly NULL.
+ */
+#pragma once
+
+#include "maps.h"
+
+#include "registers.h"
+
+#define GLOBAL __noinline
+
+struct hit {
+    __u64 registers; /* the address of struct pt_regs */
+    __u64 owner;     /* as in struct frame_key */
+    __u64 stack_top; /* added to a position to give its address */
+    __u64 position;
+    struct instant now;
+    __u64 duration;
+    __u64 key;
+    __u64 values[RECORD_SLOTS];
+    __u32 tid;
+    __u16 process;
+    __u8 present; /* a mask of `values` */
+    __u8 stack;   /* enum stack_kind */
+    bool has_key;
+    bool timed;
+    bool settled;   /* the thread's top frame is known to be a caller */
+    bool continued; /* this entry of a .part clone is no new call */
+    bool wants_return;
+    __u8 exit; /* enum exit_kind */
+    __u8 unused[2];
+};
+
+enum exit_kind {
+    EXIT_NOT,
+    EXIT_BY_RETURN,
+    EXIT_BY_SITE,
+    EXIT_BY_JUMP,
+};
+
+static __always_inline __u64 hit_register(const struct hit *hit, __u32 number)
+{
+    __u64 value = 0;
+
+    bpf_probe_read_kernel(&value, sizeof(value), (const __u64 *)hit->registers + number);
+    return value;
+}
+
+/* Reads the clocks at the first need: early for what ends, late for what begins. */
+static __always_inline void hit_stamp(struct hit *hit, const struct thread *thread)
+{
+    if (hit->now.wall)
+        return;
+    if (!thread) {
+        hit->now.wall = bpf_ktime_get_ns();
+        return;
+    }
+    hit->now.overhead = thread->overhead;
+    hit->now.clock = thread->clock;
+    hit->now.off_cpu = READ_ONCE(thread->off_cpu);
+    hit->now.wall = bpf_ktime_get_ns();
+    if (READ_ONCE(thread->off_cpu) != hit->now.off_cpu) { /* switched out between the two */
+        hit->now.off_cpu = READ_ONCE(thread->off_cpu);
+        hit->now.wall = bpf_ktime_get_ns();
+    }
+}
+
+static __always_inline __u64 less(__u64 value, __u64 amount)
+{
+    return value > amount ? value - amount : 0;
+}
+
+/* Wall time without the probes' own. Across threads only the first hit's cost is known. */
+static __always_inline __u64 wall_between(const struct instant *start, const struct instant *end)
+{
+    bool one_clock = start->clock && start->clock == end->clock;
+
+    return less(end->wall - start->wall, one_clock ? end->overhead - start->overhead : start->cost);
+}
+
+static __always_inline __u64 cpu_between(const struct instant *start, const struct instant *end)
+{
+    __u64 off_cpu = start->clock == end->clock ? end->off_cpu - start->off_cpu : 0;
+
+    return less(wall_between(start, end), off_cpu);
+}
+
+static __always_inline void hit_time_since(struct hit *hit, const struct instant *start,
+                                           const struct tally_entry *tally)
+{
+    hit->timed = true;
+    hit->duration = tally->flags & TALLY_CPU_CLOCK ? cpu_between(start, &hit->now)
+                                                   : wall_between(start, &hit->now);
+}
+
+static __always_inline struct thread *thread_get(const struct thread_key *key, bool create)
+{
+    struct thread *thread = bpf_map_lookup_elem(&threads, key);
+
+    if (thread || !create)
+        return thread;
+    thread = map_insert(&threads, key);
+    if (thread)
+        thread->clock = bpf_get_prandom_u32() | 1;
+    return thread;
+}
+
+static __always_inline struct thread *task_thread(__u64 task, bool create)
+{
+    struct thread_key key = {.id = task};
+
+    return thread_get(&key, create);
+}

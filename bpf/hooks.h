@@ -1,0 +1,51 @@
+/* Runs an action's expressions, and passes the record to its tally or its span. */
+#pragma once
+
+#include "machine.h"
+#include "spans.h"
+
+/*
+ * `frame` is that of the call that is returning, if one is. Returns enum run_result; for the
+ * actions that open and close frames, the rest is up to the caller.
+ */
+GLOBAL int hook_run(struct hit *hit, const struct thread *thread, const struct action *action,
+                    const struct frame *frame)
+{
+    if (!hit || !action)
+        return RUN_FILTERED;
+
+    struct tally_entry *tally = array_at(&tallies, action->tally);
+    __s64 wait = 0;
+
+    if (!tally || !(tally->epoch & 1))
+        return RUN_FILTERED;
+    if (!tally->fired)
+        tally->fired = 1;
+    hit->present = 0;
+    hit->has_key = false;
+    if (action->op == OP_STOP)
+        hit_stamp(hit, thread);
+
+    enum run_result result = machine_run(hit, frame, action->filter);
+
+    if (result == RUN_DONE && action->op == OP_STOP) {
+        wait = span_close(hit, tally, action->tally);
+        if (wait < 0)
+            return RUN_FILTERED;
+    }
+    if (result == RUN_DONE)
+        result = machine_run(hit, frame, action->fill);
+
+    if (action->op == OP_START || action->op == OP_ENQUEUE) {
+        hit_stamp(hit, thread);
+        if (result == RUN_DONE || action->flags & ACTION_PAIRED)
+            span_open(hit, action, tally, result == RUN_DONE ? 0 : SPAN_IGNORED);
+    } else if (result != RUN_DONE) {
+        return (int)result;
+    } else if (action->op == OP_UPDATE) {
+        span_update(hit, action->tally);
+    } else if (action->op == OP_RECORD || action->op == OP_STOP) {
+        record_add(hit, tally, action->tally, (__u64)wait);
+    }
+    return (int)result;
+}

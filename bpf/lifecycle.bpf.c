@@ -1,0 +1,130 @@
+/*
+ * Tells user space when a target forks, execs or loses the thread that its links hang on.
+ *
+ * This is the only object that reads kernel structures. It is loaded as a light skeleton, so that
+ * the kernel relocates it and utally never holds the kernel's 6 MB of type information.
+ */
+#include "common.h"
+
+#include <bpf/bpf_core_read.h>
+
+/* From a target's pid to its anchor thread's id, both as utally sees them. */
+HASH(followed, __u32, __u32, 2 * MAX_PROCESSES);
+
+static __always_inline struct task_struct *current_task(void)
+{
+    return (struct task_struct *)bpf_get_current_task();
+}
+
+/* The task's id at the depth of utally's pid namespace, or 0 if it is not that deep. */
+static __always_inline __u32 thread_id(struct task_struct *task, const struct control *shared)
+{
+    struct pid *pid = BPF_CORE_READ(task, thread_pid);
+    __u32 level = shared->namespace_level;
+    __u32 id = 0;
+
+    if (BPF_CORE_READ(pid, level) < level)
+        return 0;
+    bpf_probe_read_kernel(&id, sizeof(id),
+                          (char *)pid + bpf_core_field_offset(pid->numbers) +
+                              (__u64)level * bpf_core_type_size(struct upid));
+    return id;
+}
+
+static __always_inline __u32 process_id(struct task_struct *task, const struct control *shared)
+{
+    return thread_id(BPF_CORE_READ(task, group_leader), shared);
+}
+
+/* Run once by utally itself, whose own namespace is the innermost that it is in. */
+SEC("raw_tp/not_attached")
+int learn_namespace(void *context)
+{
+    struct control *shared = array_at(&control, 0);
+    struct task_struct *task = current_task();
+
+    (void)context;
+    if (shared)
+        shared->namespace_level = BPF_CORE_READ(task, thread_pid, level);
+    return 0;
+}
+
+SEC("raw_tp/sched_process_fork")
+int on_fork(struct bpf_raw_tracepoint_args *context)
+{
+    struct task_struct *child = (struct task_struct *)context->args[1];
+    struct control *shared = array_at(&control, 0);
+
+    if (!shared || BPF_CORE_READ(child, group_leader) != child)
+        return 0;
+
+    __u32 parent = process_id(current_task(), shared);
+    __u32 pid = thread_id(child, shared);
+    __u32 no_anchor = 0;
+
+    /* The pid may have been a target's before. */
+    bpf_map_delete_elem(&followed, &pid);
+    if (!bpf_map_lookup_elem(&followed, &parent))
+        return 0;
+    /* At once, so that a child that forks and exits straight away does not hide its own. */
+    if (shared->follows_forks)
+        bpf_map_update_elem(&followed, &pid, &no_anchor, BPF_ANY);
+    notify(NOTICE_FORK, pid);
+    return 0;
+}
+
+SEC("raw_tp/sched_process_exec")
+int on_exec(void *context)
+{
+    struct control *shared = array_at(&control, 0);
+
+    (void)context;
+    if (!shared)
+        return 0;
+
+    __u32 pid = process_id(current_task(), shared);
+
+    if (bpf_map_lookup_elem(&followed, &pid)) {
+        __sync_fetch_and_add(&shared->code_changes, 1);
+        notify(NOTICE_EXEC, pid);
+    }
+    return 0;
+}
+
+SEC("raw_tp/task_rename")
+int on_rename(struct bpf_raw_tracepoint_args *context)
+{
+    struct task_struct *task = (struct task_struct *)context->args[0];
+    const char *new_name = (const char *)context->args[1];
+    struct control *shared = array_at(&control, 0);
+    __u64 name[2] = {};
+
+    if (!shared || BPF_CORE_READ(task, group_leader) != task)
+        return 0;
+    bpf_probe_read_kernel_str(name, sizeof(name), new_name);
+
+    const __u64 *wanted = (const __u64 *)shared->wanted_name;
+
+    if (name[0] == wanted[0] && name[1] == wanted[1])
+        notify(NOTICE_NAMED, thread_id(task, shared));
+    return 0;
+}
+
+SEC("raw_tp/sched_process_exit")
+int on_thread_exit(void *context)
+{
+    struct control *shared = array_at(&control, 0);
+    struct task_struct *task = current_task();
+
+    (void)context;
+    if (!shared)
+        return 0;
+
+    __u32 pid = process_id(task, shared);
+    const __u32 *anchor = bpf_map_lookup_elem(&followed, &pid);
+
+    if (anchor && *anchor == thread_id(task, shared) &&
+        !(BPF_CORE_READ(task, signal, flags) & SIGNAL_GROUP_EXIT))
+        notify(NOTICE_ANCHOR_EXIT, pid);
+    return 0;
+}

@@ -1,0 +1,236 @@
+/* Runs the steps that expressions and conditions are compiled to. */
+#pragma once
+
+#include "strings.h"
+
+enum run_result {
+    RUN_DONE,
+    RUN_FILTERED,
+    RUN_LOST, /* and counted */
+    RUN_MORE,
+};
+
+struct machine {
+    __u64 stack[MACHINE_DEPTH]; /* the top is first */
+    __u32 next;
+    __u32 result;
+};
+
+static __always_inline void machine_push(struct machine *machine, __u64 value)
+{
+    for (int i = MACHINE_DEPTH - 1; i > 0; i--)
+        machine->stack[i] = machine->stack[i - 1];
+    machine->stack[0] = value;
+}
+
+static __always_inline __u64 machine_pop(struct machine *machine)
+{
+    __u64 value = machine->stack[0];
+
+    for (int i = 0; i < MACHINE_DEPTH - 1; i++)
+        machine->stack[i] = machine->stack[i + 1];
+    return value;
+}
+
+static __always_inline enum run_result run_lost(enum loss_cause cause)
+{
+    lose(cause);
+    return RUN_LOST;
+}
+
+static __always_inline __u64 extend(__u64 value, const struct step *step)
+{
+    __u32 unused_bits = (64 - 8U * step->index) & 63;
+
+    value <<= unused_bits;
+    return step->flag ? (__u64)((__s64)value >> unused_bits) : value >> unused_bits;
+}
+
+/* Reads the step's variable, or with `store` sets it to `value`. */
+GLOBAL __u64 variable_access(const struct step *step, __u32 process, __u32 store, __u64 value)
+{
+    if (!step)
+        return 0;
+    if (step->flag) {
+        struct thread *thread = task_thread(bpf_get_current_task(), store);
+        __u32 index = step->index % THREAD_VARIABLES;
+
+        if (!thread && store)
+            lose(LOSS_TABLE_FULL);
+        if (thread && store) {
+            thread->variables[index] = value;
+            thread->variables_set |= (__u16)(1 << index);
+        }
+        return thread && thread->variables_set >> index & 1 ? thread->variables[index]
+                                                            : (__u64)step->operand;
+    }
+
+    struct variables *shared = array_at(&variables, process);
+    __u32 index = step->index % PROCESS_VARIABLES;
+
+    if (shared && store) {
+        shared->values[index] = value;
+        __sync_fetch_and_or(&shared->set, 1ULL << index);
+    }
+    return shared && shared->set >> index & 1 ? shared->values[index] : (__u64)step->operand;
+}
+
+static __always_inline __u64 step_source(const struct hit *hit, const struct frame *frame,
+                                         const struct step *step)
+{
+    const struct process_entry *process;
+
+    switch (step->op) {
+    case STEP_REGISTER:
+    case STEP_RETVAL:
+        return hit_register(hit, step->index);
+    case STEP_CAPTURE:
+        return frame ? frame->captures[step->index % RECORD_SLOTS] : 0;
+    case STEP_DURATION:
+        return hit->duration;
+    case STEP_TID:
+        return hit->tid;
+    case STEP_PID:
+        process = array_at(&processes, hit->process);
+        return process ? process->pid : 0;
+    case STEP_COMM:
+        return string_comm(0, step->flag);
+    case STEP_THREAD:
+        return string_comm(text_thread_id(hit->process, hit->tid), step->flag);
+    case STEP_VARIABLE:
+        return variable_access(step, hit->process, false, 0);
+    default:
+        return (__u64)step->operand;
+    }
+}
+
+static __always_inline enum run_result step_string(__u64 *top, __u64 length, bool keep)
+{
+    __u64 id = string_hash(*top, length);
+
+    if (!id)
+        return run_lost(LOSS_UNREADABLE);
+    *top = keep ? string_keep(id, *top, length) : id;
+    return RUN_MORE;
+}
+
+static __always_inline enum run_result step_unary(const struct hit *hit, const struct step *step,
+                                                  __u64 *top)
+{
+    __u64 size = step->index;
+
+    switch (step->op) {
+    case STEP_LOAD:
+        barrier_var(size);
+        if (size > sizeof(*top) ||
+            bpf_probe_read_user(top, (__u32)size, (const char *)*top + step->operand))
+            return run_lost(LOSS_UNREADABLE);
+        *top = extend(*top, step);
+        break;
+    case STEP_EXTEND:
+        *top = extend(*top, step);
+        break;
+    case STEP_OFFSET:
+        *top += (__u64)step->operand;
+        break;
+    case STEP_STRING:
+        return step_string(top, UNTIL_ZERO, step->flag);
+    default:
+        if (!(*top >> SYMBOL_PROCESS_SHIFT))
+            *top |= (__u64)hit->process << SYMBOL_PROCESS_SHIFT;
+    }
+    return RUN_MORE;
+}
+
+static __always_inline bool step_holds(const struct step *step, __u64 value)
+{
+    __u64 bias = step->flag ? SIGN_BIT : 0;
+    __u64 left = value ^ bias;
+    __u64 right = (__u64)step->operand ^ bias;
+
+    return step->index & (left < right ? ORDER_LESS : left > right ? ORDER_GREATER : ORDER_EQUAL);
+}
+
+static __always_inline enum run_result step_popping(struct hit *hit, const struct step *step,
+                                                    __u64 *top, __u64 value)
+{
+    switch (step->op) {
+    case STEP_ADD:
+        *top += value;
+        break;
+    case STEP_SUBTRACT:
+        *top -= value;
+        break;
+    case STEP_MULTIPLY:
+        *top *= value;
+        break;
+    case STEP_AND:
+        *top &= value;
+        break;
+    case STEP_SHIFT_RIGHT:
+        *top = step->flag ? (__u64)((__s64)*top >> (value & 63)) : *top >> (value & 63);
+        break;
+    case STEP_SIZED_STRING:
+        if ((__s64)value < 0)
+            return run_lost(LOSS_UNREADABLE);
+        return step_string(top, value, step->flag);
+    case STEP_REQUIRE:
+        return step_holds(step, value) ? RUN_MORE : RUN_FILTERED;
+    case STEP_STORE:
+        hit->values[step->index % RECORD_SLOTS] = value;
+        hit->present |= (__u8)(1 << step->index % RECORD_SLOTS);
+        break;
+    case STEP_KEY:
+        hit->key = value;
+        hit->has_key = true;
+        break;
+    default:
+        variable_access(step, hit->process, true, value);
+    }
+    return RUN_MORE;
+}
+
+GLOBAL int machine_step(struct machine *machine, struct hit *hit, const struct frame *frame)
+{
+    if (!machine || !hit)
+        return RUN_DONE;
+
+    const struct step *step = array_at(&steps, machine->next++);
+
+    if (!step || step->op == STEP_END)
+        return RUN_DONE;
+    if (step->op == STEP_RETVAL && hit->exit == EXIT_BY_JUMP)
+        return (int)run_lost(LOSS_NO_RETURN_VALUE);
+    if (step->op < STEP_EXTEND) {
+        machine_push(machine, step_source(hit, frame, step));
+        return RUN_MORE;
+    }
+    if (step->op < STEP_ADD)
+        return (int)step_unary(hit, step, machine->stack);
+    return (int)step_popping(hit, step, machine->stack, machine_pop(machine));
+}
+
+struct machine_loop {
+    struct machine machine;
+    struct hit *hit;
+    const struct frame *frame;
+};
+
+static long machine_turn(__u32 turn, struct machine_loop *loop)
+{
+    (void)turn;
+    loop->machine.result = (__u32)machine_step(&loop->machine, loop->hit, loop->frame);
+    return loop->machine.result != RUN_MORE;
+}
+
+static __always_inline enum run_result machine_run(struct hit *hit, const struct frame *frame,
+                                                   __u32 first)
+{
+    if (!first)
+        return RUN_DONE;
+
+    struct machine_loop loop = {.machine.next = first, .hit = hit, .frame = frame};
+
+    bpf_loop(MAX_STEPS_PER_RUN, machine_turn, &loop, 0);
+    return loop.machine.result;
+}

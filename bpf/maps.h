@@ -1,0 +1,51 @@
+/* The maps of the probe program. */
+#pragma once
+
+#include "common.h"
+
+#include "nodes.h"
+#include "pending.h"
+#include "text.h"
+
+SHARED_ARRAY(sites, struct site, 1);
+SHARED_ARRAY(actions, struct action, 1);
+SHARED_ARRAY(steps, struct step, 1);
+SHARED_ARRAY(tallies, struct tally_entry, 1);
+SHARED_ARRAY(processes, struct process_entry, MAX_PROCESSES);
+MAP(variables, BPF_MAP_TYPE_ARRAY, 0, __u32, struct variables, 1);
+
+SHARED_ARRAY(nodes, struct node, 1);
+HASH(node_index, struct node_key, __u32, 1);
+MAP(cpu_cells, BPF_MAP_TYPE_PERCPU_ARRAY, 0, __u32, struct cell_page, 1);
+MAP(shared_cells, BPF_MAP_TYPE_ARRAY, 0, __u32, struct cell_page, 1);
+MAP(counters, BPF_MAP_TYPE_PERCPU_ARRAY, 0, __u32, struct cpu_counters, 1);
+HASH(texts, __u64, struct text, 1);
+RING(events, 4096);
+
+HASH(threads, struct thread_key, struct thread, 1);
+HASH(frames, struct frame_key, struct frame, 1);
+HASH(spans, struct span_key, struct span, 1);
+
+MAP(no_programs, BPF_MAP_TYPE_PROG_ARRAY, 0, __u32, __u32, 1);
+
+static const union {
+    struct text text;
+    struct thread thread;
+    struct frame frame;
+    struct span span;
+} zeros;
+
+/* Inserts a zeroed value, too large to build on the stack, and returns it. NULL if it is there. */
+static __always_inline void *map_insert(void *map, const void *key)
+{
+    return bpf_map_update_elem(map, key, &zeros, BPF_NOEXIST) ? NULL
+                                                              : bpf_map_lookup_elem(map, key);
+}
+
+static __always_inline void lose(enum loss_cause cause)
+{
+    struct cpu_counters *cpu = array_at(&counters, 0);
+
+    if (cpu && cause < LOSS_COUNT)
+        __sync_fetch_and_add(&cpu->losses[cause], 1);
+}

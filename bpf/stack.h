@@ -1,0 +1,215 @@
+/*
+ * The shadow stack.
+ *
+ * Frames live in one hash table, keyed by position, and each names its parent. An exit finds its
+ * frame by position alone, so times stay right when coroutines interleave or move between threads.
+ * The chain of parents is what a profile adds: it gives callers and exclusive time.
+ *
+ * Nothing tells us when an exception or longjmp skips a frame. Before each entry and exit the
+ * stack is settled: frames that cannot be callers of the present position come off it. One whose
+ * return address has been overwritten is dead, and is counted as unwound. One that is intact may be
+ * on a suspended coroutine, so it stays in the table until it returns, its place is used again, or
+ * user space sweeps it up.
+ */
+#pragma once
+
+#include "hit.h"
+
+static __always_inline struct frame_key *stack_top(const struct hit *hit, struct thread *thread)
+{
+    return &thread->top[hit->stack % STACK_KINDS];
+}
+
+static __always_inline struct frame *frame_at(const struct frame_key *place)
+{
+    struct frame_key key = *place;
+
+    return key.position ? bpf_map_lookup_elem(&frames, &key) : NULL;
+}
+
+static __always_inline void key_to_parent(struct frame_key *key, const struct frame *frame)
+{
+    key->position = frame->parent_position;
+    key->level = frame->parent_level;
+}
+
+/* Returns 0 if it cannot be read. */
+static __always_inline __u64 return_address_at(const struct hit *hit, __u64 position)
+{
+    __u64 address = 0;
+
+    bpf_probe_read_user(&address, sizeof(address), (const void *)(hit->stack_top + position));
+    return address;
+}
+
+static __always_inline bool frame_is_void(const struct frame *frame)
+{
+    const struct tally_entry *tally = array_at(&tallies, frame->tally);
+
+    return !tally || tally->epoch != frame->epoch;
+}
+
+static __always_inline void frame_lose(const struct frame *frame)
+{
+    lose(frame_is_void(frame) ? LOSS_CUT_SHORT : LOSS_UNWOUND);
+}
+
+enum frame_fate {
+    FRAME_STAYS,
+    FRAME_RETURNED,
+    FRAME_LOST,
+    FRAME_PASSED_OVER,
+};
+
+/* Takes the top frame off, and gives its parent the time that probed callees have taken. */
+GLOBAL int stack_pop(struct frame_key *top, struct frame *frame, __u32 fate)
+{
+    if (!top || !frame)
+        return 0;
+
+    struct frame_key key = *top;
+
+    key_to_parent(top, frame);
+
+    struct frame *parent = frame->row ? frame_at(top) : NULL;
+
+    if (parent && parent->start.wall <= frame->start.wall) {
+        parent->callee_wall += frame->callee_wall;
+        parent->callee_cpu += frame->callee_cpu;
+    }
+    if (fate == FRAME_PASSED_OVER) {
+        frame->passed_over = true;
+        return 0;
+    }
+
+    bool is_void = fate == FRAME_LOST && frame_is_void(frame);
+
+    /* Whoever deletes a frame counts it, and the sweeper may have come first. */
+    if (!bpf_map_delete_elem(&frames, &key) && fate == FRAME_LOST)
+        lose(is_void ? LOSS_CUT_SHORT : LOSS_UNWOUND);
+    return 0;
+}
+
+/* Whether a call that enters where `frame` is open was jumped to by it. */
+static __always_inline bool is_tail_call(const struct frame *frame, __u32 function, __u64 on_stack)
+{
+    if (frame->flags & ACTION_RETURN_PROBE)
+        return is_return_trampoline(on_stack);
+    return frame->flags & ACTION_TAIL_CALLS && frame_is_intact(frame, on_stack) &&
+           (function != frame->function || frame->flags & ACTION_TAIL_CALLS_ITSELF);
+}
+
+static __always_inline enum frame_fate frame_judge(const struct hit *hit, const struct frame *frame,
+                                                   __u64 position, __u32 entering)
+{
+    bool is_deeper = position < hit->position;
+
+    if (frame_is_void(frame))
+        return FRAME_LOST;
+    if (hit->stack == STACK_INTERPRETED)
+        return is_deeper ? FRAME_LOST : FRAME_STAYS;
+    if (is_deeper && (hit->owner || frame->flags & ACTION_RETURN_PROBE))
+        return FRAME_LOST;
+    if (!is_deeper && !entering)
+        return FRAME_STAYS;
+
+    __u64 on_stack = return_address_at(hit, position);
+
+    if (position == hit->position)
+        return is_tail_call(frame, entering, on_stack) ? FRAME_STAYS : FRAME_LOST;
+    if (!frame_is_intact(frame, on_stack))
+        return FRAME_LOST;
+    return is_deeper ? FRAME_PASSED_OVER : FRAME_STAYS;
+}
+
+/* Returns whether the top frame is now one that may stay. */
+GLOBAL int stack_settle_top(const struct hit *hit, struct frame_key *top, __u32 entering)
+{
+    if (!hit || !top)
+        return 1;
+
+    struct frame *frame = frame_at(top);
+
+    if (!frame) {
+        top->position = 0;
+        return 1;
+    }
+
+    enum frame_fate fate = frame_judge(hit, frame, top->position, entering);
+
+    if (fate != FRAME_STAYS)
+        stack_pop(top, frame, fate);
+    return fate == FRAME_STAYS;
+}
+
+struct settle_loop {
+    const struct hit *hit;
+    struct frame_key *top;
+    __u32 entering;
+};
+
+static long settle_turn(__u32 turn, struct settle_loop *loop)
+{
+    (void)turn;
+    return stack_settle_top(loop->hit, loop->top, loop->entering) != 0;
+}
+
+/* `entering` is the function that is being entered at hit->position, or 0 at an exit. */
+GLOBAL int stack_settle(const struct hit *hit, struct frame_key *top, __u32 entering)
+{
+    struct settle_loop loop = {.hit = hit, .top = top, .entering = entering};
+
+    if (top && top->position)
+        bpf_loop(MAX_DEPTH + 1, settle_turn, &loop, 0);
+    return 0;
+}
+
+struct search {
+    struct frame_key key;
+    __u32 method;
+    bool found;
+};
+
+static long search_turn(__u32 turn, struct search *search)
+{
+    const struct frame *frame = frame_at(&search->key);
+
+    (void)turn;
+    if (!frame)
+        return 1;
+    search->found = frame->method == search->method;
+    if (search->found)
+        return 1;
+    key_to_parent(&search->key, frame);
+    return 0;
+}
+
+/* The position of the innermost frame of this method, or 0. */
+GLOBAL __u64 stack_find_method(const struct frame_key *top, __u32 method)
+{
+    if (!top)
+        return 0;
+
+    struct search search = {.key = *top, .method = method};
+
+    bpf_loop(MAX_DEPTH, search_turn, &search, 0);
+    return search.found ? search.key.position : 0;
+}
+
+static long abandon_turn(__u32 turn, struct frame_key **top)
+{
+    struct frame *frame = frame_at(*top);
+
+    (void)turn;
+    if (frame)
+        stack_pop(*top, frame, FRAME_LOST);
+    return !frame;
+}
+
+/* For a thread that exits or execs: none of its calls will return. */
+GLOBAL int stack_abandon(struct frame_key *top)
+{
+    if (top)
+        bpf_loop(MAX_DEPTH + 1, abandon_turn, &top, 0);
+    return 0;
+}

@@ -1,0 +1,102 @@
+/* Reads strings from the target, a chunk at a time, and files the text of new ones. */
+#pragma once
+
+#include "hit.h"
+
+#define UNTIL_ZERO (~0ULL)
+#define CHUNK_WORDS (TEXT_CHUNK / 8)
+
+/* Returns where to write the text of `*id`, or NULL if it is known or cannot be kept. */
+static __always_inline struct text *text_claim(__u64 *id)
+{
+    if (bpf_map_lookup_elem(&texts, id))
+        return NULL;
+
+    struct text *text = map_insert(&texts, id);
+
+    if (!text && !bpf_map_lookup_elem(&texts, id)) {
+        lose(LOSS_ROWS_FULL);
+        *id = TEXT_OTHER;
+    }
+    return text;
+}
+
+/* Returns 0 if the string cannot be read. */
+GLOBAL __u64 string_hash(__u64 address, __u64 length)
+{
+    __u64 hash = TEXT_SEED;
+
+#pragma clang loop unroll(disable)
+    for (__u64 offset = 0; offset < TEXT_HASHED; offset += TEXT_CHUNK) {
+        const char *source = (const char *)address + offset;
+        __u64 words[CHUNK_WORDS + 1] = {};
+        long got;
+
+        if (length == UNTIL_ZERO) {
+            got = bpf_probe_read_user_str(words, TEXT_CHUNK + 1, source) - 1;
+        } else {
+            __u64 size = less(length, offset);
+
+            barrier_var(size);
+            if (size > TEXT_CHUNK)
+                size = TEXT_CHUNK;
+            barrier_var(size);
+            got = bpf_probe_read_user(words, (__u32)size, source) ?: (long)size;
+        }
+        if (got < 0)
+            return 0;
+        for (int i = 0; i < CHUNK_WORDS; i++)
+            hash = text_mix(hash, words[i]);
+        if (got < TEXT_CHUNK)
+            break;
+    }
+    return hash;
+}
+
+GLOBAL __u64 string_keep(__u64 id, __u64 address, __u64 length)
+{
+    struct text *text = text_claim(&id);
+
+    if (!text)
+        return id;
+    if (length == UNTIL_ZERO) {
+        bpf_probe_read_user_str(text->bytes, TEXT_LIMIT + 2, (const void *)address);
+    } else {
+        if (length > TEXT_LIMIT + 1)
+            length = TEXT_LIMIT + 1;
+        barrier_var(length);
+        bpf_probe_read_user(text->bytes, (__u32)length, (const void *)address);
+    }
+    READ_ONCE(text->ready) = 1;
+    return id;
+}
+
+/* The hash of the thread's name or, given `thread_id`, that id with its latest name on file. */
+GLOBAL __u64 string_comm(__u64 thread_id, __u32 keep)
+{
+    __u64 name[2] = {};
+
+    bpf_get_current_comm(name, sizeof(name));
+
+    __u64 id = thread_id ?: text_mix(text_mix(TEXT_SEED, name[0]), name[1]);
+
+    if (!keep)
+        return id;
+
+    struct text *text = bpf_map_lookup_elem(&texts, &id) ?: text_claim(&id);
+
+    if (!text)
+        return id;
+
+    __u64 *filed = (__u64 *)text->bytes;
+    struct control *shared = array_at(&control, 0);
+
+    if (text->ready && filed[0] == name[0] && filed[1] == name[1])
+        return id;
+    filed[0] = name[0];
+    filed[1] = name[1];
+    if (text->ready && shared)
+        __sync_fetch_and_add(&shared->renames, 1);
+    READ_ONCE(text->ready) = 1;
+    return id;
+}

@@ -1,0 +1,236 @@
+/* The one program behind every probe, and the tracepoints that keep threads' state. */
+#include "calls.h"
+#include "x86.h"
+
+/*
+ * The kernel's own filter lets through a child that shares the target's memory, and any process on
+ * a perf event's return path.
+ */
+static __always_inline bool hit_identify(struct hit *hit, const struct process_entry *process,
+                                         const struct control *shared)
+{
+    struct bpf_pidns_info ids;
+
+    if (bpf_get_ns_current_pid_tgid(process->namespace_device, process->namespace_inode, &ids,
+                                    sizeof(ids)) ||
+        ids.tgid != process->inner_pid)
+        return false;
+    hit->tid = shared->global_ids ? (__u32)bpf_get_current_pid_tgid() : ids.pid;
+    return true;
+}
+
+/* While one link replaces another, both see each hit. The kernel runs the newer first. */
+GLOBAL int hit_is_repeat(__u64 address, __u32 generation)
+{
+    struct thread *thread = task_thread(bpf_get_current_task(), true);
+
+    if (!thread) {
+        lose(LOSS_TABLE_FULL);
+        return 1;
+    }
+    if (thread->last_address == address && thread->last_generation > generation)
+        return 1;
+    thread->last_address = address;
+    thread->last_generation = generation;
+    return 0;
+}
+
+static __always_inline void hit_charge(struct site *site, struct control *shared, __u64 cost)
+{
+    struct cpu_counters *cpu = array_at(&counters, 0);
+
+    if (!cpu)
+        return;
+
+    __u64 before = __sync_fetch_and_add(&cpu->spent_ns, cost);
+    __u64 heat = ((before + cost) / HEAT_QUANTUM_NS - before / HEAT_QUANTUM_NS) * HEAT_QUANTUM_NS;
+
+    if (!heat)
+        return;
+    __sync_fetch_and_add(&site->heat_ns, heat);
+    if (__sync_add_and_fetch(&shared->heat_ns, heat) >= shared->alarm_at_ns &&
+        __sync_lock_test_and_set(&shared->alarm_at_ns, ~0ULL) != ~0ULL)
+        notify(NOTICE_BUDGET, 0);
+}
+
+static __always_inline void loader_at_work(const struct hit *hit)
+{
+    struct control *shared = array_at(&control, 0);
+    const struct process_entry *process = array_at(&processes, hit->process);
+
+    if (shared && process) {
+        __sync_fetch_and_add(&shared->code_changes, 1);
+        notify(NOTICE_LOADER, process->pid);
+    }
+}
+
+/* Whether the action is for this hit. */
+static __always_inline bool action_applies(struct hit *hit, struct thread *thread,
+                                           const struct action *action)
+{
+    if (action->condition && !flags_satisfy(hit_register(hit, CPU_FLAGS), action->condition - 1U))
+        return false;
+    if (!(action->flags & ACTION_PART))
+        return true;
+    if (thread && thread->handed_off) {
+        thread->handed_off = false;
+        hit->continued = true;
+    }
+    return !hit->continued;
+}
+
+/* Returns the next action. */
+GLOBAL __u32 action_run(struct hit *hit, struct thread *thread, __u32 id)
+{
+    const struct action *action = array_at(&actions, id);
+
+    if (!hit || !action)
+        return 0;
+    if (!action_applies(hit, thread, action))
+        return action->next;
+
+    if (action->op == OP_EXIT || action->op == OP_TAIL_EXIT) {
+        hit_locate(hit, action);
+        hit->exit = action->op == OP_EXIT ? EXIT_BY_SITE : EXIT_BY_JUMP;
+    } else if (action->op == OP_LOADER) {
+        loader_at_work(hit);
+    } else if (action->op == OP_HANDOFF) {
+        if (thread)
+            thread->handed_off = true;
+    } else if (hook_run(hit, thread, action, NULL) != RUN_DONE || action->op < OP_CALL) {
+        return action->next;
+    } else if (!thread) {
+        lose(LOSS_TABLE_FULL);
+    } else if (action->op == OP_CALL) {
+        call_enter(hit, thread, action, id);
+    } else if (action->op == OP_METHOD_START) {
+        method_start(hit, thread, action, id);
+    } else {
+        method_stop(hit, thread, action);
+    }
+    return action->next;
+}
+
+static __always_inline struct thread_key thread_key_of(const struct hit *hit, bool in_goroutine)
+{
+    if (in_goroutine)
+        return (struct thread_key){.id = hit->owner, .process = hit->process};
+    return (struct thread_key){.id = bpf_get_current_task()};
+}
+
+struct action_loop {
+    struct hit *hit;
+    struct thread *thread;
+    __u32 next;
+};
+
+static long action_turn(__u32 turn, struct action_loop *loop)
+{
+    (void)turn;
+    loop->next = action_run(loop->hit, loop->thread, loop->next);
+    return !loop->next;
+}
+
+static __always_inline void hit_run(struct hit *hit, const struct site *site, bool keeps_time)
+{
+    bool in_goroutine = site->flags & SITE_GOROUTINE;
+    bool needs_thread = site->flags & SITE_NEEDS_THREAD;
+    struct action_loop loop = {.hit = hit, .next = hit->exit ? 0 : site->action};
+
+    if (in_goroutine)
+        hit_find_goroutine(hit);
+    if (needs_thread || keeps_time) {
+        struct thread_key key = thread_key_of(hit, in_goroutine);
+
+        loop.thread = thread_get(&key, needs_thread);
+    }
+    if (loop.next)
+        bpf_loop(MAX_ACTIONS_PER_SITE, action_turn, &loop, 0);
+
+    struct thread *thread = loop.thread;
+
+    if (!thread)
+        return;
+    if (hit->exit)
+        frames_close(hit, thread);
+    thread->overhead += hit->now.cost;
+
+    /* Nothing says when a goroutine ends, so it has state only while it has calls open. */
+    if (in_goroutine && !thread->top[STACK_NATIVE].position && !thread->handed_off) {
+        struct thread_key key = thread_key_of(hit, true);
+
+        bpf_map_delete_elem(&threads, &key);
+    }
+}
+
+/* Returns 1 to tell a session link not to place a return probe; other links need 0. */
+SEC("uprobe")
+int on_hit(struct pt_regs *context)
+{
+    union cookie cookie = {.bits = bpf_get_attach_cookie(context)};
+    struct site *site = array_at(&sites, cookie.site);
+    const struct process_entry *process = array_at(&processes, cookie.process);
+    struct control *shared = array_at(&control, 0);
+    bool in_session = cookie.kind == LINK_SESSION;
+    __u64 address = context->registers[CPU_RIP];
+
+    if (!site || !process || !shared) {
+        /* Never reached. Holding a tail call keeps the program off the per-CPU private stack of
+         * Linux 6.13 and later, which preemption would corrupt. */
+        bpf_tail_call(context, &no_programs, 0);
+        return 0;
+    }
+
+    struct hit hit = {.registers = (__u64)context, .process = cookie.process};
+
+    if (cookie.kind == LINK_DECOY || !hit_identify(&hit, process, shared))
+        return in_session;
+    if (cookie.kind == LINK_RETURN || (in_session && bpf_get_func_ip(context) != address)) {
+        hit.exit = EXIT_BY_RETURN;
+        hit.position = position_after_return(context);
+        hit.now.cost = (__u32)shared->return_cost_ns;
+    } else if (process->in_handover && hit_is_repeat(address, cookie.generation)) {
+        return in_session;
+    } else {
+        hit.now.cost = (__u32)site->cost_ns;
+    }
+    hit_charge(site, shared, hit.now.cost);
+    hit_run(&hit, site, shared->keeps_time);
+    return in_session && !hit.wants_return ? 1 : 0;
+}
+
+/* The scheduler's own count of CPU time is stale between ticks, so time off the CPU is kept here.
+ */
+SEC("raw_tp/sched_switch")
+int on_switch(struct bpf_raw_tracepoint_args *context)
+{
+    struct thread *leaving = task_thread(context->args[1], false);
+    struct thread *arriving = task_thread(context->args[2], false);
+
+    if (!leaving && !arriving)
+        return 0;
+
+    __u64 now = bpf_ktime_get_ns();
+
+    if (leaving)
+        leaving->off_since = now;
+    if (arriving && arriving->off_since)
+        arriving->off_cpu += now - arriving->off_since;
+    return 0;
+}
+
+/* Attached to both exit and exec. */
+SEC("raw_tp")
+int on_thread_end(void *context)
+{
+    struct thread_key key = {.id = bpf_get_current_task()};
+    struct thread *thread = thread_get(&key, false);
+
+    (void)context;
+    if (!thread)
+        return 0;
+    stack_abandon(&thread->top[STACK_NATIVE]);
+    stack_abandon(&thread->top[STACK_INTERPRETED]);
+    bpf_map_delete_elem(&threads, &key);
+    return 0;
+}

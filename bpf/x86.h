@@ -1,0 +1,32 @@
+/* What the probe program needs to know of x86-64, beyond its registers. */
+#pragma once
+
+#include "hit.h"
+
+/* Whether a conditional jump with this condition code would be taken. */
+static __always_inline bool flags_satisfy(__u64 flags, __u32 code)
+{
+    __u64 carry = flags & 1;
+    __u64 parity = flags >> 2 & 1;
+    __u64 zero = flags >> 6 & 1;
+    __u64 sign = flags >> 7 & 1;
+    __u64 overflow = flags >> 11 & 1;
+    __u64 is_less = sign ^ overflow;
+    __u64 truths = overflow | carry << 1 | zero << 2 | (carry | zero) << 3 | sign << 4 |
+                   parity << 5 | is_less << 6 | (is_less | zero) << 7;
+
+    return (truths >> (code / 2 % 8) ^ code) & 1;
+}
+
+/* After a return, the return address has been popped. */
+static __always_inline __u64 position_after_return(const struct pt_regs *context)
+{
+    return context->registers[CPU_STACK_POINTER] - sizeof(__u64);
+}
+
+/* A goroutine's descriptor starts with the bounds of its stack. */
+static __always_inline void hit_find_goroutine(struct hit *hit)
+{
+    hit->owner = hit_register(hit, CPU_GOROUTINE);
+    bpf_probe_read_user(&hit->stack_top, sizeof(hit->stack_top), (const __u64 *)hit->owner + 1);
+}

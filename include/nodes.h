@@ -1,0 +1,81 @@
+/*
+ * Where figures are kept.
+ *
+ * A node is a key and one cache line of counters, its cells. Nodes are numbered as they are first
+ * used, a parent before its children. The first ones have cells on each CPU; past a fixed amount
+ * of memory, which is reached sooner the more CPUs there are, all CPUs share one set.
+ */
+#pragma once
+
+#include "tables.h"
+
+#define NODE_CELLS 8
+#define PAGE_NODES 64
+
+enum node_kind {
+    NODE_ROW = 1, /* owner: a tally */
+    NODE_HOME,    /* owner: a tally. Its row if it has no labels, else "(other)". */
+    NODE_SERIES,  /* owner: a task's row; part: enum task_series */
+    NODE_BUCKETS, /* owner: a row or series; part: the first bucket's index / NODE_CELLS */
+    NODE_PATH,    /* owner: the caller's path, or 0; labels[0]: the method's row */
+    NODE_EDGE,    /* owner: the caller's row, or 0; labels[0]: the method's row */
+};
+
+enum task_series {
+    SERIES_LIFE,
+    SERIES_EXECUTION,
+    SERIES_WAIT,
+    SERIES_COUNT,
+};
+
+enum cell {
+    CELL_SUM_LOW = 0, /* of a counter or histogram */
+    CELL_SUM_HIGH,
+
+    CELL_CALLS = 0, /* of a method, path or edge */
+    CELL_WALL,
+    CELL_WALL_SELF,
+    CELL_CPU,
+    CELL_CPU_SELF,
+    CELL_RECURSIVE_CALLS, /* the part of the above that came from recursive calls */
+    CELL_RECURSIVE_WALL,
+    CELL_RECURSIVE_CPU,
+};
+
+struct node_key {
+    __u32 owner;
+    __u16 kind;
+    __u16 part;
+    __u64 labels[LABEL_SLOTS];
+};
+
+enum recursion {
+    RECURSION_UNKNOWN,
+    RECURSION_NO,
+    RECURSION_YES,
+};
+
+#define SIGN_BIT (1ULL << 63)
+
+/* Extremes rarely change, so all CPUs share them, and user space can reset them in place. */
+struct node {
+    struct node_key key;
+    __u64 lowest;  /* ~(min ^ SIGN_BIT), so that 0 is "none" and it only grows */
+    __u64 highest; /* max ^ SIGN_BIT. A gauge has its value here, its time in `lowest`. */
+    __u32 ready;
+    __u32 recursion; /* of a path */
+};
+
+struct cells {
+    __u64 cell[NODE_CELLS];
+};
+
+struct cell_page {
+    struct cells nodes[PAGE_NODES];
+};
+
+/* A label that sym() made holds the process's slot above the address. */
+#define SYMBOL_PROCESS_SHIFT 48
+
+_Static_assert(sizeof(struct node) == 64, "a node is a cache line");
+_Static_assert(sizeof(struct cell_page) == 4096, "layout");

@@ -1,0 +1,33 @@
+/* What the kernel side sends through ring buffers. None of it is on the hot path. */
+#pragma once
+
+#include "tables.h"
+
+enum notice_kind {
+    NOTICE_BUDGET, /* the probes have spent what they were allowed */
+    NOTICE_LOADER, /* pid's dynamic loader is at work */
+    NOTICE_DEEP,   /* a tally has set ran_deep */
+    NOTICE_FORK,   /* pid is a target's new child */
+    NOTICE_EXEC,
+    NOTICE_NAMED,       /* pid has taken the wanted name */
+    NOTICE_ANCHOR_EXIT, /* the thread that pid's links hang on has left, but the process lives */
+};
+
+struct notice {
+    __u64 time_ns;
+    __u32 kind;
+    __u32 pid;
+};
+
+/* A collection or a resize. */
+struct event_record {
+    __u64 end_ns;
+    __u64 duration_ns;
+    __u64 values[RECORD_SLOTS];
+    __u32 tally;
+    __u16 process;
+    __u8 present;
+    __u8 timed;
+};
+
+_Static_assert(sizeof(struct event_record) == 88, "layout");

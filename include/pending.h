@@ -1,0 +1,111 @@
+/* What has begun and not yet ended: calls, spans and tasks, and the threads that they run on. */
+#pragma once
+
+#include "tables.h"
+
+#define MAX_DEPTH 2048
+#define MAX_SPAN_NESTING 64
+#define KERNEL_MAX_PENDING_RETURNS 64
+
+struct instant {
+    __u64 wall;
+    __u64 overhead; /* the thread's probe time before this hit */
+    __u64 off_cpu;
+    __u32 clock; /* whose overhead and off_cpu these are */
+    __u32 cost;  /* of this hit */
+};
+
+/* A call is known by the address of its return address; in Go, by that less the stack's top. */
+struct frame_key {
+    __u64 owner; /* a goroutine, the task for interpreted methods, or else 0 */
+    __u64 position;
+    __u32 process;
+    __u32 level; /* tail calls, and several metrics of one call, share a position */
+};
+
+struct frame {
+    struct instant start;
+    __u64 parent_position;
+    __u32 parent_level;
+    __u32 action;
+    __u32 tally;
+    __u32 epoch;
+    __u64 return_address;
+    __u64 callee_wall;
+    __u64 callee_cpu;
+    __u32 row;    /* these two are of the nearest method: this frame's own, or a caller's */
+    __u32 path;   /* 0 under a row: the path table was full */
+    __u32 node;   /* where a method's figures go; 0 if the frame is not a method's */
+    __u32 method; /* tells recursion */
+    __u32 function;
+    __u16 depth;
+    __u8 returns; /* return probes pending on the thread */
+    __u8 flags;   /* of the action */
+    __u8 recursive;
+    __u8 passed_over; /* off its thread's stack: unwound, or on a suspended coroutine */
+    __u8 unused[6];
+    __u64 captures[RECORD_SLOTS];
+};
+
+/* The kernel's return trampoline starts a page, and stands in for a probed return address. */
+static inline bool is_return_trampoline(__u64 address)
+{
+    return address && address % 4096 == 0;
+}
+
+static inline bool frame_is_intact(const struct frame *frame, __u64 on_stack)
+{
+    return on_stack == frame->return_address || is_return_trampoline(on_stack);
+}
+
+struct thread_key {
+    __u64 id;      /* the task's address, or the goroutine's */
+    __u64 process; /* 0 for a task */
+};
+
+enum stack_kind {
+    STACK_NATIVE,
+    STACK_INTERPRETED,
+    STACK_KINDS,
+};
+
+struct thread {
+    struct frame_key top[STACK_KINDS];
+    __u64 overhead;
+    __u64 off_cpu;
+    __u64 off_since;
+    __u64 last_address; /* these two tell that an older link repeats a hit */
+    __u32 last_generation;
+    __u32 clock;
+    __u32 skipped_methods;
+    __u16 handed_off;
+    __u16 variables_set;
+    __u64 variables[THREAD_VARIABLES];
+};
+
+struct span_key {
+    __u64 key;
+    __u32 tally;
+    __u16 process;
+    __u8 level; /* the outermost span is at 0 */
+    __u8 per_thread;
+};
+
+enum span_flag {
+    SPAN_STARTED = 1,
+    SPAN_IGNORED = 2, /* filtered out, or already counted as lost */
+};
+
+struct span {
+    struct instant start; /* the enqueue, until it has started */
+    __u64 wait;
+    __u64 values[RECORD_SLOTS];
+    __u32 epoch;
+    __u8 present;
+    __u8 flags;
+    __u8 nested; /* at level 0: the innermost level */
+    __u8 unused;
+};
+
+_Static_assert(sizeof(struct frame) == 176, "layout");
+_Static_assert(sizeof(struct span) == 112, "layout");

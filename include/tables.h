@@ -1,0 +1,241 @@
+/*
+ * The tables that tell the BPF program what to do. User space writes them through shared memory.
+ *
+ * A hit's attach cookie names a site and a process. The site heads a list of actions, an action
+ * feeds a tally (one metric), and its expressions are runs of steps. Index 0 means "none".
+ */
+#pragma once
+
+#include "buckets.h"
+#include "types.h"
+
+#define LABEL_SLOTS 4
+#define RECORD_SLOTS 8
+#define VALUE_SLOT LABEL_SLOTS
+#define MAX_ACTIONS_PER_SITE 64
+#define MAX_STEPS_PER_RUN 512
+#define MACHINE_DEPTH 4
+#define MAX_PROCESSES 4096
+#define PROCESS_VARIABLES 32
+#define THREAD_VARIABLES 8
+
+/* Probe time is charged to sites in lumps of this size, so that hits share no cache line. */
+#define HEAT_QUANTUM_NS 32768
+
+enum link_kind {
+    LINK_ENTRY,
+    LINK_RETURN,
+    LINK_SESSION, /* entry and return in one; each entry may decline its return probe */
+    LINK_DECOY,   /* does nothing */
+};
+
+#define SITE_BITS 20
+
+union cookie {
+    __u64 bits;
+    struct {
+        __u64 site : SITE_BITS;
+        __u64 process : 12;
+        __u64 kind : 2;
+        __u64 generation : 30; /* later links have higher ones */
+    };
+};
+
+enum site_flag {
+    SITE_GOROUTINE = 1, /* calls belong to the goroutine, not to the thread */
+    SITE_NEEDS_THREAD = 2,
+};
+
+struct site {
+    __u32 action;
+    __u16 flags;
+    __u16 unused;
+    __u64 cost_ns; /* from a hit's timestamp to the next one's, were there no code between */
+    __u64 heat_ns;
+};
+
+enum action_op {
+    OP_RECORD,
+    OP_SET, /* nothing but its expressions, which store a variable */
+    OP_ENQUEUE,
+    OP_START,
+    OP_UPDATE,
+    OP_STOP,
+    OP_CALL, /* opens a frame; `on_return` runs when it closes */
+    OP_EXIT,
+    OP_TAIL_EXIT,
+    OP_METHOD_START,
+    OP_METHOD_STOP,
+    OP_HANDOFF,
+    OP_LOADER,
+};
+
+enum action_flag {
+    ACTION_RETURN_PROBE = 1,
+    ACTION_TAIL_CALLS = 2,
+    ACTION_TAIL_CALLS_ITSELF = 4,
+    ACTION_PART = 8,     /* skipped straight after an OP_HANDOFF */
+    ACTION_PROFILE = 16, /* the frame is a method's */
+    ACTION_PAIRED = 32,  /* a hit that fails the filter still has a stop to come */
+    ACTION_VETOABLE = 64,
+};
+
+struct action {
+    __u32 next;
+    __u32 tally;
+    __u32 filter; /* conditions and the key */
+    __u32 fill;   /* the slots, and conditions on a span's duration */
+    __u32 on_return;
+    __u32 function; /* a hash of its name */
+    __s32 sp_offset;
+    __u8 op;
+    __u8 flags;
+    __u8 condition;  /* as in struct plan_site */
+    __u8 name_slots; /* a mask: the labels that name an interpreted method */
+};
+
+/* A stack machine. The first group pushes, the second changes the top, the rest pop. */
+enum step_op {
+    STEP_END,
+    STEP_CONSTANT,
+    STEP_REGISTER,
+    STEP_RETVAL,
+    STEP_CAPTURE,
+    STEP_DURATION,
+    STEP_TID,
+    STEP_PID,
+    STEP_COMM,
+    STEP_THREAD,
+    STEP_VARIABLE,
+
+    STEP_EXTEND,
+    STEP_LOAD,
+    STEP_OFFSET,
+    STEP_STRING,
+    STEP_SYMBOL,
+
+    STEP_ADD,
+    STEP_SUBTRACT,
+    STEP_MULTIPLY,
+    STEP_AND,
+    STEP_SHIFT_RIGHT,
+    STEP_SIZED_STRING,
+    STEP_REQUIRE,
+    STEP_STORE,
+    STEP_KEY,
+    STEP_SET,
+};
+
+enum order {
+    ORDER_LESS = 1,
+    ORDER_EQUAL = 2,
+    ORDER_GREATER = 4,
+};
+
+struct step {
+    __s64 operand;
+    __u8 op;
+    __u8 index; /* a register, slot, variable, size in bytes, or mask of enum order */
+    __u8 flag;  /* signed; for a string, keep its text; for a variable, per thread */
+    __u8 unused[5];
+};
+
+enum sink {
+    SINK_COUNTER,
+    SINK_GAUGE,
+    SINK_HISTOGRAM,
+    SINK_TASK,
+    SINK_METHOD,
+    SINK_EVENT, /* rare records that user space works on */
+};
+
+enum tally_flag {
+    TALLY_LABELLED = 1,
+    TALLY_TIMED = 2,
+    TALLY_CPU_CLOCK = 4,
+    TALLY_SIGNED = 8,
+    TALLY_NESTS = 16,
+    TALLY_KEEPS_FIRST = 32,
+    TALLY_ENQUEUED = 64,
+};
+
+struct tally_entry {
+    struct bucket_layout layout;
+    __u32 epoch; /* odd while observed; what was opened in another epoch is void */
+    __u32 home;  /* the node of its unlabelled row, or of "(other)" */
+    __u32 rows;
+    __u32 row_limit;
+    __u8 sink;
+    __u8 flags;
+    __u8 fired;
+    __u8 ran_deep; /* it neared the kernel's limit on pending return probes */
+    __u32 tail_exits;
+};
+
+struct process_entry {
+    __u64 namespace_device;
+    __u64 namespace_inode;
+    __u32 inner_pid; /* in its own pid namespace */
+    __u32 pid;       /* in utally's */
+    __u32 in_handover;
+    __u32 unused;
+};
+
+struct variables {
+    __u64 values[PROCESS_VARIABLES];
+    __u64 set;
+};
+
+enum loss_cause {
+    LOSS_UNWOUND,
+    LOSS_TOO_DEEP,
+    LOSS_CUT_SHORT,
+    LOSS_UNREADABLE,
+    LOSS_NEGATIVE_VALUE,
+    LOSS_TABLE_FULL,
+    LOSS_ROWS_FULL,
+    LOSS_PATHS_FULL,
+    LOSS_NO_START,
+    LOSS_NO_ENQUEUE,
+    LOSS_UNFINISHED,
+    LOSS_NO_RETURN_VALUE,
+    LOSS_EVENTS_FULL,
+    LOSS_LOADING,
+    LOSS_COUNT,
+};
+
+struct cpu_counters {
+    __u64 spent_ns;
+    __u64 losses[LOSS_COUNT];
+};
+
+struct control {
+    /* Written by user space. */
+    __u64 alarm_at_ns;
+    __u64 return_cost_ns;
+    __u64 code_changes_checked;
+    __u32 node_capacity;
+    __u32 per_cpu_nodes;
+    __u32 keeps_time;
+    __u32 global_ids;
+    __u32 namespace_level;
+    __u32 follows_forks;
+    char wanted_name[16];
+
+    /* Written by the kernel. */
+    __u64 heat_ns;
+    __u64 code_changes; /* return probes that rely on calm wait until each is checked */
+    __u32 node_count;
+    __u32 renames;
+    __u32 notices_lost;
+    __u32 unused;
+};
+
+_Static_assert(sizeof(union cookie) == 8, "a cookie is 64 bits");
+_Static_assert(sizeof(struct site) == 24, "layout");
+_Static_assert(sizeof(struct action) == 32, "layout");
+_Static_assert(sizeof(struct step) == 16, "layout");
+_Static_assert(sizeof(struct tally_entry) == 48, "layout");
+_Static_assert(sizeof(struct process_entry) == 32, "layout");
+_Static_assert(__builtin_offsetof(struct control, heat_ns) == 64,
+               "writers keep to their own lines");

@@ -1,0 +1,31 @@
+/* A string stands in a record as a 64-bit hash; a table gives the text of those used as labels. */
+#pragma once
+
+#include "types.h"
+
+#define TEXT_LIMIT 256
+#define TEXT_CHUNK 32
+/* One chunk more than is kept, to tell a string that was cut from one that just fits. */
+#define TEXT_HASHED (TEXT_LIMIT + TEXT_CHUNK)
+#define TEXT_SEED 0x243f6a8885a308d3ULL
+#define TEXT_OTHER 1 /* the table was full */
+
+struct text {
+    char bytes[TEXT_LIMIT + 4];
+    __u32 ready;
+};
+
+/* Mixes in the next eight bytes. Zero padding changes nothing. */
+static inline __u64 text_mix(__u64 hash, __u64 word)
+{
+    __u64 mixed = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+    __u64 used = (__u64)((__s64)(word | (0 - word)) >> 63);
+
+    return hash ^ ((hash ^ mixed ^ mixed >> 29) & used);
+}
+
+/* A thread's name is filed under its process's slot and its id. */
+static inline __u64 text_thread_id(__u32 process, __u32 tid)
+{
+    return (__u64)process << 32 | tid;
+}

@@ -1,0 +1,320 @@
+/*
+ * A link cannot gain or lose a site, so any change is a handover: new links are made for the sites
+ * that stay, and then the old ones are closed. Meanwhile the BPF program drops the repeated hits.
+ */
+#include "probe/attachment.h"
+
+#include "probe/features.h"
+#include "probe/link.h"
+#include "util/log.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+/* A handover cuts short the calls that are pending on a session link, so few share none. */
+#define MAX_SEPARATE_SESSIONS 32
+#define KERNEL_ENOTSUPP 524
+
+typedef VEC(struct wired_site *) site_list;
+
+struct attached_link {
+    int fd;
+    pid_t anchor;
+    struct wiring *wiring;
+    enum link_kind kind;
+    bool for_window;
+    bool stays;
+    site_list sites;
+};
+
+/* The links that one call makes. */
+struct linking {
+    struct attachment *attachment;
+    struct attacher *attacher;
+    struct wiring *wiring;
+    enum link_kind kind;
+    bool for_window;
+};
+
+static uint32_t inner_pid(pid_t pid)
+{
+    auto_free char *path = xasprintf("/proc/%d/status", pid);
+    auto_free char *line = NULL;
+    FILE *file = fopen(path, "re");
+    size_t size = 0;
+    uint32_t inner = (uint32_t)pid;
+
+    while (file && getline(&line, &size, file) > 0) {
+        if (strncmp(line, "NSpid:\t", strlen("NSpid:\t")) == 0)
+            inner = (uint32_t)strtoul(strrchr(line, '\t'), NULL, 10);
+    }
+    if (file)
+        fclose(file);
+    return inner;
+}
+
+int attachment_init(struct attachment *attachment, struct kernel *kernel,
+                    const struct process *process, uint16_t slot)
+{
+    pid_t anchor = process_live_thread(process);
+    auto_free char *path = xasprintf("/proc/%d/task/%d/ns/pid", process->pid, anchor);
+    struct stat namespace;
+
+    *attachment = (struct attachment){.process = process, .slot = slot, .anchor = anchor};
+    if (stat(path, &namespace))
+        return -errno;
+    kernel->processes[slot] = (struct process_entry){
+        .namespace_device = namespace.st_dev,
+        .namespace_inode = namespace.st_ino,
+        .inner_pid = inner_pid(process->pid),
+        .pid = (uint32_t)process->pid,
+    };
+    return 0;
+}
+
+bool site_is_parked(const struct wired_site *site)
+{
+    for (size_t i = 0; i < site->tally_count; i++) {
+        if (!site->tallies[i]->parked)
+            return false;
+    }
+    return site->tally_count > 0;
+}
+
+/* A multi link hangs on the main thread, so a process that has lost it needs perf events. */
+static bool uses_perf(const struct linking *linking)
+{
+    return linking->attacher->perf_links ||
+           linking->attachment->anchor != linking->attachment->process->pid;
+}
+
+static int link_open(const struct linking *linking, struct wired_site *const *sites, size_t count)
+{
+    struct attacher *attacher = linking->attacher;
+    bool in_session = linking->kind == LINK_SESSION;
+    int program = kernel_program(attacher->kernel, uses_perf(linking) ? PROGRAM_PERF
+                                                   : in_session       ? PROGRAM_SESSION
+                                                                      : PROGRAM_MULTI);
+    auto_free char *path = xasprintf("/proc/self/fd/%d", module_fd(linking->wiring->module));
+    auto_free uint64_t *values = xcalloc(3 * count, sizeof(*values));
+    const struct multi_link link = {.path = path,
+                                    .offsets = values,
+                                    .semaphores = values + count,
+                                    .cookies = values + 2 * count,
+                                    .count = count,
+                                    .pid = linking->attachment->anchor,
+                                    .at_return = linking->kind == LINK_RETURN};
+
+    if (program < 0)
+        return program;
+    attacher->generation++;
+    for (size_t i = 0; i < count; i++) {
+        const union cookie cookie = {.site = sites[i]->id & ((1U << SITE_BITS) - 1),
+                                     .process =
+                                         linking->attachment->(unsigned)slot & (MAX_PROCESSES - 1),
+                                     .kind = linking->kind & 3,
+                                     .generation = attacher->generation & ((1U << 30) - 1)};
+
+        values[i] = sites[i]->offset;
+        values[count + i] = sites[i]->semaphore;
+        values[2 * count + i] = cookie.bits;
+    }
+    if (uses_perf(linking))
+        return link_create_perf(program, &link);
+    return link_create_multi(program, in_session ? ATTACH_UPROBE_SESSION : ATTACH_UPROBE_MULTI,
+                             &link);
+}
+
+static void refuse_site(const struct linking *linking, struct wired_site *site, int error)
+{
+    auto_free char *text =
+        xasprintf("the kernel refused to probe %s at offset %#lx of %s: %s", site->function,
+                  site->offset, module_name(linking->wiring->module),
+                  error == -KERNEL_ENOTSUPP ? "it cannot run that instruction" : strerror(-error));
+
+    site->refused = true;
+    log_note("%s", text);
+    for (size_t i = 0; i < site->tally_count; i++)
+        tally_note(linking->attacher->tallies, site->tallies[i], "%s", text);
+}
+
+static bool is_fault_of_site(int error)
+{
+    return error == -KERNEL_ENOTSUPP || error == -EOPNOTSUPP || error == -EINVAL ||
+           error == -ENOEXEC || error == -EFAULT;
+}
+
+/* One bad site fails a whole link, so a failed one is tried again in halves. */
+static int link_sites(const struct linking *linking, struct wired_site *const *sites, size_t count)
+{
+    int fd = count > 1 && uses_perf(linking) ? -EINVAL : link_open(linking, sites, count);
+
+    if (fd < 0 && !is_fault_of_site(fd))
+        return fd;
+    if (fd < 0 && count > 1)
+        return link_sites(linking, sites, count / 2)
+                   ?: link_sites(linking, sites + count / 2, count - count / 2);
+    if (fd < 0) {
+        refuse_site(linking, sites[0], fd);
+        return 0;
+    }
+
+    struct attached_link link = {.fd = fd,
+                                 .anchor = linking->attachment->anchor,
+                                 .wiring = linking->wiring,
+                                 .kind = linking->kind,
+                                 .for_window = linking->for_window,
+                                 .stays = linking->kind != LINK_DECOY};
+
+    for (size_t i = 0; i < count; i++)
+        vec_push(&link.sites, sites[i]);
+    vec_push(&linking->attachment->links, link);
+    return 0;
+}
+
+static bool site_needs(const struct wired_site *site, const struct linking *linking)
+{
+    bool needs_kind =
+        site->kind == linking->kind || (site->kind == LINK_RETURN && linking->kind == LINK_ENTRY);
+
+    return needs_kind && site->id && !site->refused && site_is_parked(site) == linking->for_window;
+}
+
+/* Exits come first, so that a call whose entry is seen is also seen to end. */
+static site_list sites_to_link(const struct linking *linking)
+{
+    const struct wiring *wiring = linking->wiring;
+    auto_free bool *covered = xcalloc(wiring->sites.count, sizeof(*covered));
+    site_list sites = {0};
+
+    vec_each (link, &linking->attachment->links) {
+        if (link->stays && link->wiring == wiring && link->kind == linking->kind) {
+            vec_each (site, &link->sites)
+                covered[*site - wiring->sites.items] = true;
+        }
+    }
+    for (int closing = 1; closing >= 0; closing--) {
+        vec_each (site, &wiring->sites) {
+            if ((site->work == WORK_CLOSE) == closing && !covered[site - wiring->sites.items] &&
+                site_needs(site, linking))
+                vec_push(&sites, site);
+        }
+    }
+    return sites;
+}
+
+static int link_missing(const struct linking *linking)
+{
+    site_list sites = sites_to_link(linking);
+    bool separate = linking->kind == LINK_SESSION && linking->attacher->has_budget &&
+                    !linking->for_window && sites.count <= MAX_SEPARATE_SESSIONS;
+    size_t size = separate ? 1 : sites.count;
+    int error = 0;
+
+    for (size_t first = 0; !error && first < sites.count; first += size)
+        error = link_sites(linking, &sites.items[first], size);
+    vec_free(&sites);
+    return error;
+}
+
+static bool link_is_wanted(const struct attached_link *link, const struct attachment *attachment,
+                           const struct attacher *attacher, const wiring_list *wirings)
+{
+    bool is_current = false;
+
+    vec_each (wiring, wirings)
+        is_current |= *wiring == link->wiring;
+    if (!is_current || link->anchor != attachment->anchor ||
+        (link->for_window && !attacher->window_open))
+        return false;
+    vec_each (site, &link->sites) {
+        if (site_is_parked(*site) != link->for_window)
+            return false;
+    }
+    return true;
+}
+
+/* The kernel tells a session link of a return only if that link saw the entry. */
+static void cut_pending_calls(const struct attached_link *link, struct attacher *attacher)
+{
+    vec_each (site, &link->sites) {
+        for (size_t i = 0; i < (*site)->tally_count; i++)
+            tally_cut(attacher->tallies, (*site)->tallies[i]);
+    }
+}
+
+static void close_unwanted(struct attachment *attachment, struct attacher *attacher, bool cut)
+{
+    size_t kept = 0;
+
+    vec_each (link, &attachment->links) {
+        if (link->stays) {
+            attachment->links.items[kept++] = *link;
+            continue;
+        }
+        if (cut && link->kind == LINK_SESSION)
+            cut_pending_calls(link, attacher);
+        closer_close(attacher->closer, link->fd);
+        attachment->ticket = closer_ticket(attacher->closer);
+        vec_free(&link->sites);
+    }
+    attachment->links.count = kept;
+}
+
+int attachment_sync(struct attachment *attachment, struct attacher *attacher,
+                    const wiring_list *wirings)
+{
+    static const enum link_kind kinds[] = {LINK_RETURN, LINK_ENTRY, LINK_SESSION};
+    struct linking linking = {.attachment = attachment, .attacher = attacher};
+    bool in_handover = !closer_has_passed(attacher->closer, attachment->ticket);
+    int error = 0;
+
+    vec_each (link, &attachment->links) {
+        link->stays = link_is_wanted(link, attachment, attacher, wirings);
+        in_handover |= !link->stays && !link->for_window;
+    }
+    __atomic_store_n(&attacher->kernel->processes[attachment->slot].in_handover, in_handover,
+                     __ATOMIC_SEQ_CST);
+    for (int for_window = 0; for_window <= attacher->window_open; for_window++) {
+        for (size_t i = 0; !error && i < ARRAY_SIZE(kinds) * wirings->count; i++) {
+            linking.for_window = for_window;
+            linking.kind = kinds[i / wirings->count];
+            linking.wiring = wirings->items[i % wirings->count];
+            error = link_missing(&linking);
+        }
+    }
+    close_unwanted(attachment, attacher, true);
+    return error;
+}
+
+/* On any detach the kernel restores the instruction wherever no link still wants it. */
+void attachment_clear_children(struct attachment *attachment, struct attacher *attacher)
+{
+    struct linking linking = {.attachment = attachment, .attacher = attacher, .kind = LINK_DECOY};
+
+    for (size_t i = 0, count = attachment->links.count; i < count; i++) {
+        const struct attached_link link = attachment->links.items[i];
+
+        linking.wiring = link.wiring;
+        if (link.kind != LINK_RETURN)
+            link_sites(&linking, link.sites.items, link.sites.count);
+    }
+    close_unwanted(attachment, attacher, false);
+}
+
+bool attachment_settle(struct attachment *attachment, struct attacher *attacher)
+{
+    if (!closer_has_passed(attacher->closer, attachment->ticket))
+        return false;
+    attacher->kernel->processes[attachment->slot].in_handover = false;
+    return true;
+}
+
+void attachment_close(struct attachment *attachment, struct attacher *attacher)
+{
+    vec_each (link, &attachment->links)
+        link->stays = false;
+    close_unwanted(attachment, attacher, false);
+    vec_free(&attachment->links);
+}

@@ -1,0 +1,45 @@
+/* The links that tie one process to its modules' sites. */
+#pragma once
+
+#include "probe/closer.h"
+#include "probe/wiring.h"
+
+/* What all attachments share. */
+struct attacher {
+    struct kernel *kernel;
+    struct closer *closer;
+    struct tallies *tallies;
+    bool perf_links;
+    bool has_budget;
+    bool window_open; /* the sites of parked tallies are wanted too */
+    uint32_t generation;
+};
+
+struct attached_link;
+
+struct attachment {
+    const struct process *process;
+    uint16_t slot;
+    pid_t anchor; /* the thread that the links hang on */
+    VEC(struct attached_link) links;
+    uint64_t ticket; /* of the last link that was given to the closer */
+};
+
+typedef VEC(struct wiring *) wiring_list;
+
+/* Enters the process in the kernel's table. */
+int attachment_init(struct attachment *attachment, struct kernel *kernel,
+                    const struct process *process, uint16_t slot);
+/*
+ * Makes the links cover the sites that are wanted, and no others. A site that stays loses no hit
+ * and counts none twice. The sites that the kernel refuses are noted, and do not stop the others.
+ */
+int attachment_sync(struct attachment *attachment, struct attacher *attacher,
+                    const wiring_list *wirings);
+/* Has the kernel take the breakpoints out of children that inherited them and are not followed. */
+void attachment_clear_children(struct attachment *attachment, struct attacher *attacher);
+/* Ends the extra work that hits do while links are being replaced. Returns whether it has ended. */
+bool attachment_settle(struct attachment *attachment, struct attacher *attacher);
+void attachment_close(struct attachment *attachment, struct attacher *attacher);
+
+bool site_is_parked(const struct wired_site *site);

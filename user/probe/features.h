@@ -1,0 +1,37 @@
+/* What this kernel and these privileges allow. */
+#pragma once
+
+#include "util/base.h"
+
+/* Newer than Debian 12's headers. */
+#define ATTACH_UPROBE_MULTI 48
+#define ATTACH_UPROBE_SESSION 57
+
+#define OLDEST_KERNEL "6.1"
+
+struct features {
+    bool supported; /* the kernel is no older than OLDEST_KERNEL */
+    bool has_btf;   /* it describes its own types */
+    bool has_uprobes;
+    bool can_load;           /* a program was loaded; without that, the next two are guesses */
+    bool multi_links;        /* one link for many probes, filtered by process (6.10) */
+    bool session_links;      /* an entry may decline its return probe (6.13) */
+    bool long_nops_emulated; /* 6.16 */
+    bool return_probes_trip_seccomp; /* 6.11 to 6.12.13, and 6.13 to 6.13.2 */
+};
+
+/* Found by trying where that is possible, and once. */
+const struct features *features_get(void);
+
+struct capability {
+    const char *name;
+    const char *purpose;
+    bool required; /* for every target; otherwise only for some */
+    bool held;
+};
+
+#define CAPABILITY_COUNT 6
+
+void features_capabilities(struct capability capabilities[CAPABILITY_COUNT]);
+/* Fails, with the cause and the remedy, if no probe could be attached. */
+int features_require(void);

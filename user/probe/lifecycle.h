@@ -1,0 +1,28 @@
+/* The tracepoints that watch targets fork, exec and exit, and the notices that the kernel sends. */
+#pragma once
+
+#include "util/base.h"
+
+#include "notices.h"
+
+#include <sys/types.h>
+
+struct lifecycle;
+
+typedef void notice_handler(void *context, const struct notice *notice);
+
+/* `name` is NULL, or the name of processes to give notice of. */
+int lifecycle_new(const char *name, bool follow_forks, struct lifecycle **lifecycle);
+void lifecycle_free(struct lifecycle *lifecycle);
+
+/* Shared with the probe program. */
+struct control *lifecycle_control(const struct lifecycle *lifecycle);
+int lifecycle_control_fd(const struct lifecycle *lifecycle);
+int lifecycle_notices_fd(const struct lifecycle *lifecycle);
+
+/* `anchor` is the thread that the process's links hang on. */
+void lifecycle_follow(struct lifecycle *lifecycle, pid_t pid, pid_t anchor);
+void lifecycle_forget(struct lifecycle *lifecycle, pid_t pid);
+
+/* Hands over each waiting notice. Returns false if some were dropped since the last call. */
+bool lifecycle_drain(struct lifecycle *lifecycle, notice_handler *handler, void *context);

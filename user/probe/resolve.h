@@ -1,0 +1,50 @@
+/* Finds, in one process, the functions and markers that a spec's hooks name. */
+#pragma once
+
+#include "probe/program.h"
+#include "probe/tally.h"
+#include "target/process.h"
+
+/* A hook tied to one function or one site of a marker. With no tally, the dynamic loader's. */
+struct binding {
+    struct tally *tally;
+    const struct hook *hook;
+    struct symbol function;
+    const struct usdt_site *marker;
+};
+
+typedef VEC(struct binding) binding_list;
+
+/* Whether a hook has resolved in any process so far. */
+struct outcome {
+    const struct group_spec *group;
+    const struct metric_spec *metric;
+    const struct hook *hook;
+    bool resolved;
+    char *problem; /* NULL if it simply matched nothing */
+};
+
+struct resolver {
+    const struct spec *spec;
+    struct tallies *tallies;
+    struct program *program;
+    VEC(struct outcome) outcomes;
+};
+
+struct resolution {
+    binding_list *bindings; /* for each of the process's modules, by address */
+    size_t module_count;
+    char *runtime; /* the packs that apply, or NULL */
+    /* A library that is loaded later may hold something that a hook names. */
+    bool wants_libraries;
+};
+
+/* Adds to the process the libraries that probes name, and that it has not yet loaded. */
+void resolve_expect_modules(const struct spec *spec, struct module_cache *cache,
+                            struct process *process);
+struct resolution resolve_process(struct resolver *resolver, const struct process *process);
+void resolution_free(struct resolution *resolution);
+void resolver_free(struct resolver *resolver);
+
+/* Whether any module of the process is one that the probe names. */
+bool probe_has_module(const struct probe_spec *probe, const struct process *process);

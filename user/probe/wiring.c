@@ -1,0 +1,172 @@
+#include "probe/wiring.h"
+
+#include "probe/placement.h"
+
+static int compare_placements(const void *left, const void *right)
+{
+    const struct placement *a = left;
+    const struct placement *b = right;
+
+    if (a->address != b->address)
+        return a->address < b->address ? -1 : 1;
+    return a->order != b->order ? a->order - b->order : a->sequence - b->sequence;
+}
+
+bool site_feeds(const struct wired_site *site, const struct tally *tally)
+{
+    for (size_t i = 0; i < site->tally_count; i++) {
+        if (site->tallies[i] == tally)
+            return true;
+    }
+    return false;
+}
+
+static enum site_work work_of(const struct action *action)
+{
+    if (action->op == OP_CALL || action->op == OP_METHOD_START)
+        return action->flags & ACTION_RETURN_PROBE ? WORK_OPEN_WITH_RETURN : WORK_OPEN;
+    if (action->op == OP_EXIT || action->op == OP_TAIL_EXIT || action->op == OP_METHOD_STOP)
+        return WORK_CLOSE;
+    return WORK_RECORD;
+}
+
+static void site_take(struct wired_site *site, const struct placement *placement)
+{
+    const struct action *action = &placement->action;
+
+    site->flags |= placement->site_flags;
+    site->work = MAX(site->work, work_of(action));
+    if (action->op == OP_CALL && action->flags & ACTION_RETURN_PROBE)
+        site->kind = action->flags & ACTION_VETOABLE ? LINK_SESSION : LINK_RETURN;
+    if (placement->tally && !site_feeds(site, placement->tally))
+        site->tallies[site->tally_count++] = placement->tally;
+}
+
+/* Chains the actions, each once. Returns false if there are too many. */
+static bool site_chain(struct wired_site *site, struct program *program,
+                       const struct placement *placements, size_t count)
+{
+    struct action distinct[MAX_ACTIONS_PER_SITE];
+    size_t kept = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct action *action = &placements[i].action;
+        size_t same = 0;
+
+        while (same < kept && memcmp(&distinct[same], action, sizeof(*action)) != 0)
+            same++;
+        if (same == MAX_ACTIONS_PER_SITE)
+            return false;
+        if (same == kept)
+            distinct[kept++] = *action;
+    }
+    while (kept--) {
+        distinct[kept].next = site->action;
+        site->action = program_add_action(program, &distinct[kept]);
+    }
+    return true;
+}
+
+static void add_site(struct wiring *wiring, const struct wiring_request *request,
+                     const struct placement *placements, size_t count)
+{
+    struct wired_site site = {
+        .kind = LINK_ENTRY,
+        .emulated = placements->emulated,
+        .function = placements->function,
+        .tallies = arena_array(wiring->arena, struct tally *, count),
+    };
+    uint64_t semaphore = 0;
+    const char *refusal = NULL;
+
+    for (size_t i = 0; i < count; i++) {
+        site_take(&site, &placements[i]);
+        semaphore = semaphore ?: placements[i].semaphore;
+    }
+    if (module_file_offset(wiring->module, placements->address, &site.offset) ||
+        (semaphore && module_file_offset(wiring->module, semaphore, &site.semaphore)))
+        refusal = "its code or its semaphore is not in the file";
+    else if (!site_chain(&site, request->program, placements, count))
+        refusal = "too many metrics share one instruction";
+
+    for (size_t i = 0; refusal && i < site.tally_count; i++)
+        tally_note(request->tallies, site.tallies[i], "%s is not probed: %s", site.function,
+                   refusal);
+    if (!refusal)
+        vec_push(&wiring->sites, site);
+}
+
+static void add_functions(struct wiring *wiring, const struct wiring_request *request,
+                          placement_list *placements)
+{
+    vec_each (binding, request->bindings) {
+        struct wired_function *last =
+            wiring->functions.count ? &wiring->functions.items[wiring->functions.count - 1] : NULL;
+
+        if (last && last->bindings->function.address == binding->function.address &&
+            !last->bindings->marker == !binding->marker)
+            last->binding_count++;
+        else
+            vec_push(&wiring->functions,
+                     (struct wired_function){.bindings = binding, .binding_count = 1});
+    }
+    vec_each (function, &wiring->functions) {
+        function->plan = placements_add(placements, request, function);
+        wiring->relies_on_calm |= function->plan->relies_on_calm;
+    }
+}
+
+static int compare_sites(const void *left, const void *right)
+{
+    const struct wired_site *a = left;
+    const struct wired_site *b = right;
+
+    return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+struct wiring *wiring_new(struct wiring_request *request)
+{
+    struct wiring *wiring = xmalloc(sizeof(*wiring));
+    placement_list placements = {0};
+
+    *wiring =
+        (struct wiring){.module = request->module, .trust = request->trust, .arena = arena_new()};
+    vec_each (binding, request->bindings) {
+        if (binding->function.is_part)
+            vec_push(&request->parts, binding);
+    }
+    add_functions(wiring, request, &placements);
+    if (placements.count)
+        qsort(placements.items, placements.count, sizeof(struct placement), compare_placements);
+    for (size_t first = 0, end = 0; first < placements.count; first = end) {
+        while (end < placements.count &&
+               placements.items[end].address == placements.items[first].address)
+            end++;
+        add_site(wiring, request, &placements.items[first], end - first);
+    }
+    if (wiring->sites.count)
+        qsort(wiring->sites.items, wiring->sites.count, sizeof(struct wired_site), compare_sites);
+    vec_free(&placements);
+    vec_free(&request->parts);
+    return wiring;
+}
+
+void wiring_free(struct wiring *wiring)
+{
+    if (!wiring)
+        return;
+    vec_free(&wiring->sites);
+    vec_free(&wiring->functions);
+    arena_free(wiring->arena);
+    free(wiring);
+}
+
+const struct wired_site *wiring_site_at(const struct wiring *wiring, uint64_t offset)
+{
+    const struct wired_site wanted = {.offset = offset};
+
+    if (!wiring->sites.count)
+        return NULL;
+    return bsearch(&wanted, wiring->sites.items, wiring->sites.count, sizeof(wanted),
+                   compare_sites);
+}

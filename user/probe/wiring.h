@@ -1,0 +1,73 @@
+/* The sites of one module and the actions at each. A wiring is replaced, never changed. */
+#pragma once
+
+#include "plan/plan.h"
+#include "probe/resolve.h"
+
+/* How far return probes can be used in a module, given every process that is probed through it. */
+enum trust {
+    TRUST_NOTHING,
+    TRUST_CODE, /* in functions that are safe in any process */
+    TRUST_VETO, /* also in others, as long as each entry checks that no new code has been loaded */
+    TRUST_CALM,
+};
+
+/* What a site's hit mostly does, which sets its cost. */
+enum site_work {
+    WORK_RECORD,
+    WORK_CLOSE,
+    WORK_OPEN,
+    WORK_OPEN_WITH_RETURN,
+    WORK_KINDS,
+};
+
+struct wired_site {
+    uint32_t id; /* in the kernel's table; 0 until published */
+    uint32_t action;
+    uint16_t flags;
+    uint64_t offset;
+    uint64_t semaphore;  /* a file offset, or 0 */
+    enum link_kind kind; /* LINK_RETURN needs a LINK_ENTRY beside it */
+    enum site_work work;
+    bool emulated;
+    bool refused;
+    const char *function;
+    struct tally **tallies;
+    size_t tally_count;
+
+    uint64_t heat_seen; /* the budget's */
+    double heat;
+};
+
+struct wired_function {
+    const struct binding *bindings;
+    size_t binding_count;
+    const struct function_plan *plan;
+};
+
+struct wiring {
+    struct module *module;
+    enum trust trust;
+    bool relies_on_calm;
+    VEC(struct wired_site) sites; /* by offset */
+    VEC(struct wired_function) functions;
+    struct arena *arena;
+    bool is_published;
+};
+
+struct wiring_request {
+    struct module *module;
+    struct planner *planner;
+    const binding_list *bindings; /* must outlive the wiring */
+    struct program *program;
+    struct tallies *tallies;
+    enum trust trust;
+    bool first_byte;
+    VEC(const struct binding *) parts; /* wiring_new's own: the bindings of .part clones */
+};
+
+struct wiring *wiring_new(struct wiring_request *request);
+void wiring_free(struct wiring *wiring);
+
+const struct wired_site *wiring_site_at(const struct wiring *wiring, uint64_t offset);
+bool site_feeds(const struct wired_site *site, const struct tally *tally);

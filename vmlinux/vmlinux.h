@@ -1,0 +1,76 @@
+/*
+ * The few kernel types that the BPF programs use. Field offsets are fixed up at load time from the
+ * running kernel's BTF, so only the names need to be right.
+ */
+#pragma once
+
+typedef signed char __s8;
+typedef unsigned char __u8;
+typedef short __s16;
+typedef unsigned short __u16;
+typedef int __s32;
+typedef unsigned int __u32;
+typedef long long __s64;
+typedef unsigned long long __u64;
+typedef __u16 __be16;
+typedef __u32 __be32;
+typedef __u32 __wsum;
+
+#include <stdbool.h>
+
+enum bpf_map_type {
+    BPF_MAP_TYPE_HASH = 1,
+    BPF_MAP_TYPE_ARRAY = 2,
+    BPF_MAP_TYPE_PROG_ARRAY = 3,
+    BPF_MAP_TYPE_PERCPU_ARRAY = 6,
+    BPF_MAP_TYPE_RINGBUF = 27,
+};
+
+enum {
+    BPF_ANY = 0,
+    BPF_NOEXIST = 1,
+    BPF_F_NO_PREALLOC = 1,
+    BPF_F_MMAPABLE = 1024,
+    BPF_RB_NO_WAKEUP = 1,
+    BPF_RB_FORCE_WAKEUP = 2,
+    BPF_RB_AVAIL_DATA = 0,
+    BPF_RB_RING_SIZE = 1,
+    SIGNAL_GROUP_EXIT = 4,
+};
+
+struct bpf_pidns_info {
+    __u32 pid;
+    __u32 tgid;
+};
+
+struct bpf_raw_tracepoint_args {
+    __u64 args[4];
+};
+
+/* Indexed by enum cpu_register. The layout is ABI. */
+struct pt_regs {
+    __u64 registers[21];
+};
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct upid {
+    int nr;
+};
+
+struct pid {
+    unsigned int level;
+    struct upid numbers[];
+};
+
+struct signal_struct {
+    unsigned int flags;
+};
+
+struct task_struct {
+    struct task_struct *group_leader;
+    struct pid *thread_pid;
+    struct signal_struct *signal;
+};
+
+#pragma clang attribute pop
