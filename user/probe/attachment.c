@@ -112,7 +112,7 @@ static int link_open(const struct linking *linking, struct wired_site *const *si
     for (size_t i = 0; i < count; i++) {
         const union cookie cookie = {.site = sites[i]->id & ((1U << SITE_BITS) - 1),
                                      .process =
-                                         linking->attachment->(unsigned)slot & (MAX_PROCESSES - 1),
+                                         linking->attachment->slot & (MAX_PROCESSES - 1U),
                                      .kind = linking->kind & 3,
                                      .generation = attacher->generation & ((1U << 30) - 1)};
 
