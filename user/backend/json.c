@@ -286,7 +286,7 @@ static void put_paths(struct buffer *out, const struct snapshot *snapshot)
     buffer_putc(out, ']');
 }
 
-static void put_caveats(struct buffer *out, const struct snapshot *snapshot)
+static void put_notes(struct buffer *out, const struct snapshot *snapshot)
 {
     json_put_raw(out, "notes", "[");
     for (size_t i = 0; i < snapshot->note_count; i++) {
@@ -296,21 +296,16 @@ static void put_caveats(struct buffer *out, const struct snapshot *snapshot)
         buffer_putc(out, '}');
     }
     buffer_putc(out, ']');
+}
+
+void json_write_losses(struct buffer *out, const struct snapshot *snapshot)
+{
     json_put_raw(out, "lost", "{");
     for (size_t i = 0; i < snapshot->loss_count; i++) {
         json_put_name(out, snapshot->losses[i].cause);
         json_put_unsigned(out, NULL, snapshot->losses[i].count);
     }
     buffer_putc(out, '}');
-}
-
-static uint64_t latest_since(const struct snapshot *snapshot)
-{
-    uint64_t latest = 0;
-
-    for (size_t i = 0; i < snapshot->row_count; i++)
-        latest = MAX(latest, snapshot->rows[i].since_ns);
-    return latest;
 }
 
 /* What a reader needs in order to skip a report comes before "targets". */
@@ -321,7 +316,7 @@ void json_write_report(struct buffer *out, const struct snapshot *snapshot)
     json_put_text(out, "reason", report_reason_name(snapshot->reason));
     json_put_unsigned(out, "elapsed_ns", snapshot->elapsed_ns);
     json_put_unsigned(out, "format", RECORDING_FORMAT);
-    json_put_unsigned(out, "latest_since_ns", latest_since(snapshot));
+    json_put_unsigned(out, "latest_since_ns", snapshot_latest_since(snapshot));
     put_targets(out, snapshot);
     if (snapshot->start_ns)
         json_put_unsigned(out, "start_ns", snapshot->start_ns);
@@ -335,7 +330,8 @@ void json_write_report(struct buffer *out, const struct snapshot *snapshot)
     buffer_putc(out, ']');
     if (snapshot->path_count)
         put_paths(out, snapshot);
-    put_caveats(out, snapshot);
+    put_notes(out, snapshot);
+    json_write_losses(out, snapshot);
     buffer_puts(out, "}\n");
 }
 

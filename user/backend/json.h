@@ -10,3 +10,5 @@
 void json_write_report(struct buffer *out, const struct snapshot *snapshot);
 /* Appends the members that identify a row: name, group, kind and labels. */
 void json_write_identity(struct buffer *out, const struct row *row);
+/* Appends the member "lost". */
+void json_write_losses(struct buffer *out, const struct snapshot *snapshot);

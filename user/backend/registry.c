@@ -9,6 +9,7 @@
 
 extern const struct backend_ops backend_text;
 extern const struct backend_ops backend_json;
+extern const struct backend_ops backend_csv;
 extern const struct backend_ops backend_syslog;
 extern const struct backend_ops backend_statsd;
 extern const struct backend_ops backend_prometheus;
@@ -17,8 +18,8 @@ extern const struct backend_ops backend_pprof;
 extern const struct backend_ops backend_folded;
 
 static const struct backend_ops *const formats[] = {
-    &backend_text,       &backend_json,     &backend_syslog, &backend_statsd,
-    &backend_prometheus, &backend_textfile, &backend_pprof,  &backend_folded,
+    &backend_text,       &backend_json,     &backend_csv,   &backend_syslog, &backend_statsd,
+    &backend_prometheus, &backend_textfile, &backend_pprof, &backend_folded,
 };
 
 struct backend {

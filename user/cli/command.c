@@ -18,6 +18,8 @@ static const struct command commands[] = {
     {"profile", command_profile, "Where does the time go, by caller, callee and thread?"},
     {"stat", command_stat, "What is the runtime doing? Or, what do my own metrics say?"},
     {"list", command_list, "What can be probed, and which packs apply?"},
+    {"report", command_report, "What does a recording say?"},
+    {"diff", command_diff, "What got slower or more frequent between two recordings?"},
 };
 
 static const char examples[] = "Examples:\n"

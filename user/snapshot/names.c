@@ -29,6 +29,7 @@ const char *loss_describe(const char *cause)
         {"unwound", "calls that never returned: an exception, a longjmp or the thread's exit"},
         {"too_deep", "calls nested past the depth limit"},
         {"cut_short", "calls still running when the budget detached their probes"},
+        {"loading", "calls not timed because the target was loading a library"},
         {"unreadable", "hits whose argument or memory could not be read"},
         {"negative_value", "negative amounts, which a counter cannot add"},
         {"table_full", "hits dropped because a table in the kernel was full"},

@@ -48,6 +48,15 @@ size_t snapshot_metric_end(const struct snapshot *snapshot, size_t first)
     return end;
 }
 
+uint64_t snapshot_latest_since(const struct snapshot *snapshot)
+{
+    uint64_t latest = 0;
+
+    for (size_t i = 0; i < snapshot->row_count; i++)
+        latest = MAX(latest, snapshot->rows[i].since_ns);
+    return latest;
+}
+
 const struct histogram *row_histogram(const struct row *row)
 {
     switch (row->kind) {

@@ -14,6 +14,8 @@ bool row_same_metric(const struct row *a, const struct row *b);
 bool row_same(const struct row *a, const struct row *b);
 /* The end of the run of rows, from `first` on, that belong to one metric. */
 size_t snapshot_metric_end(const struct snapshot *snapshot, size_t first);
+/* The greatest since_ns of any row: it changes when one is reset. */
+uint64_t snapshot_latest_since(const struct snapshot *snapshot);
 
 /* A counter's value, the samples, calls, collections, resizes or tasks; 0 for a gauge. */
 uint64_t row_count(const struct row *row);

@@ -1,0 +1,346 @@
+/* utally report: renders a recording. */
+#include "backend/registry.h"
+#include "cli/options.h"
+#include "cli/values.h"
+#include "recording/runs.h"
+#include "snapshot/row.h"
+#include "util/format.h"
+#include "util/table.h"
+
+#include <math.h>
+#include <sys/stat.h>
+
+#define SECONDS_PER_DAY 86400.0
+/* Reports that miss the times asked for by more than this share of the range are pointed out. */
+#define NEAR_ENOUGH 0.05
+
+enum {
+    KEY_FROM = 0x100,
+    KEY_TO,
+    KEY_RUN,
+    KEY_EACH,
+    KEY_LIST,
+};
+
+struct moment {
+    enum {
+        MOMENT_NONE,
+        MOMENT_OFFSET,
+        MOMENT_DATE,
+        MOMENT_TIME_OF_DAY
+    } kind;
+    uint64_t offset_ns;
+    struct tm clock;
+    bool utc;
+};
+
+struct report_options {
+    const char *path;
+    const char *run;
+    struct moment from;
+    struct moment to;
+    bool each;
+    bool list;
+    struct output_options output;
+};
+
+struct rendering {
+    const struct report_options *options;
+    struct recording *recording;
+    struct backends *backends;
+    bool begun; /* the backends have been told of this run */
+    size_t reports;
+};
+
+static int parse_moment(const char *option, const char *text, struct moment *moment)
+{
+    static const char *const forms[] = {"%FT%T", "%F %T", "%FT%R", "%F %R", "%F", "%T", "%R"};
+
+    if (!strpbrk(text + (*text == '-'), ":-")) {
+        moment->kind = MOMENT_OFFSET;
+        return value_duration(option, text, &moment->offset_ns);
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
+        *moment = (struct moment){.kind = forms[i][1] == 'F' ? MOMENT_DATE : MOMENT_TIME_OF_DAY};
+
+        char *rest = strptime(text, forms[i], &moment->clock);
+
+        if (rest && *rest == '.' && strchr(forms[i], 'T'))
+            moment->offset_ns = (uint64_t)(MIN(strtod(rest, &rest), 1) * (double)NS_PER_S);
+        moment->utc = rest && strcasecmp(rest, "Z") == 0;
+        if (rest && (!*rest || moment->utc))
+            return 0;
+    }
+    return usage_error("%s takes a time into the run (90, 2m), a time of day (17:05:00) or a date "
+                       "and time (2027-01-02T17:05:00Z), not '%s'",
+                       option, text);
+}
+
+static error_t check_options(const struct report_options *options)
+{
+    if (!options->path)
+        return usage_error("name a recording, as in: utally report run.json");
+    if (options->from.kind == MOMENT_OFFSET && options->to.kind == MOMENT_OFFSET &&
+        options->from.offset_ns >= options->to.offset_ns)
+        return usage_error("--from must be before --to");
+    return 0;
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+    struct report_options *options = state->input;
+
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &options->output;
+        return 0;
+    case KEY_FROM:
+        return parse_moment("--from", text, &options->from);
+    case KEY_TO:
+        return parse_moment("--to", text, &options->to);
+    case KEY_RUN:
+        return value_once("--run", text, &options->run);
+    case KEY_EACH:
+        options->each = true;
+        return 0;
+    case KEY_LIST:
+        options->list = true;
+        return 0;
+    case ARGP_KEY_ARG:
+        if (options->path)
+            return usage_error("report takes one recording; 'utally diff' compares two");
+        options->path = text;
+        return 0;
+    case ARGP_KEY_END:
+        return check_options(options);
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+/* In seconds since 1970. */
+static double run_start(const struct snapshot *report)
+{
+    return (double)report->time.tv_sec +
+           ((double)report->time.tv_nsec - (double)report->elapsed_ns) / (double)NS_PER_S;
+}
+
+/* A time of day is the one nearest to the run, or the first within a run of several days. */
+static uint64_t moment_offset(const struct moment *moment, const struct snapshot *last,
+                              uint64_t fallback)
+{
+    if (moment->kind == MOMENT_NONE || moment->kind == MOMENT_OFFSET)
+        return moment->kind == MOMENT_NONE ? fallback : moment->offset_ns;
+
+    time_t start = (time_t)run_start(last);
+    struct tm clock = moment->clock;
+
+    if (moment->kind == MOMENT_TIME_OF_DAY) {
+        (moment->utc ? gmtime_r : localtime_r)(&start, &clock);
+        clock.tm_hour = moment->clock.tm_hour;
+        clock.tm_min = moment->clock.tm_min;
+        clock.tm_sec = moment->clock.tm_sec;
+    }
+    clock.tm_isdst = -1;
+
+    double seconds = (double)(moment->utc ? timegm(&clock) : mktime(&clock)) - run_start(last) +
+                     (double)moment->offset_ns / (double)NS_PER_S;
+    double length = (double)last->elapsed_ns / (double)NS_PER_S;
+    double idle = MAX(SECONDS_PER_DAY - length, 2) / 2;
+
+    if (moment->kind == MOMENT_TIME_OF_DAY)
+        seconds -= SECONDS_PER_DAY * floor((seconds + idle) / SECONDS_PER_DAY);
+    return (uint64_t)MIN(MAX(seconds, 0) * (double)NS_PER_S, 0x1p63);
+}
+
+static bool emit(void *context, struct snapshot *report)
+{
+    struct rendering *rendering = context;
+
+    if (!rendering->begun) {
+        auto_snapshot struct snapshot *start = snapshot_new();
+        double time = MAX(run_start(report), 0);
+
+        memcpy(start->session_id, report->session_id, sizeof(start->session_id));
+        start->time = (struct timespec){(time_t)time, (long)(fmod(time, 1) * (double)NS_PER_S)};
+        start->source = snapshot_ref(report);
+        start->targets = report->targets;
+        start->target_count = report->target_count;
+        backends_begin(rendering->backends, start);
+        rendering->begun = true;
+    }
+    backends_report(rendering->backends, report);
+    rendering->reports++;
+    return !backends_gone(rendering->backends);
+}
+
+static void render_range(struct rendering *rendering, const struct recorded_run *run,
+                         struct range range)
+{
+    auto_snapshot struct snapshot *part = run_between(rendering->recording, run, range);
+
+    if (!part)
+        return;
+
+    double miss = fabs((double)part->start_ns - (double)range.from_ns) +
+                  fabs((double)part->elapsed_ns - (double)range.to_ns);
+
+    if (miss > NEAR_ENOUGH * (double)(range.to_ns - range.from_ns))
+        log_note("the reports nearest to that range give %s to %s",
+                 format_time((double)part->start_ns, 0).text,
+                 format_time((double)part->elapsed_ns, 0).text);
+    emit(rendering, part);
+}
+
+static void render_run(struct rendering *rendering, const struct recorded_run *run)
+{
+    const struct report_options *options = rendering->options;
+    auto_snapshot struct snapshot *last = run_last_report(rendering->recording, run);
+
+    if (!last)
+        return;
+
+    struct range range = {moment_offset(&options->from, last, 0),
+                          MIN(moment_offset(&options->to, last, UINT64_MAX), last->elapsed_ns)};
+    bool whole = options->from.kind == MOMENT_NONE && options->to.kind == MOMENT_NONE;
+
+    rendering->begun = false;
+    if (!whole && range.from_ns >= range.to_ns)
+        return;
+    if (options->each)
+        run_each(rendering->recording, run, range, emit, rendering);
+    else if (!whole)
+        render_range(rendering, run, range);
+    else
+        emit(rendering, last);
+    if (rendering->begun)
+        backends_end(rendering->backends);
+}
+
+/* Appending a rendering to the recording itself would spoil it. */
+static int check_outputs(const struct report_options *options)
+{
+    struct stat source;
+    struct stat status;
+
+    vec_each (output, &options->output.outputs) {
+        const char *colon = strchr(*output, ':');
+
+        if (colon && stat(options->path, &source) == 0 && stat(colon + 1, &status) == 0 &&
+            source.st_dev == status.st_dev && source.st_ino == status.st_ino)
+            return fail(-EINVAL, "-o %s would write over the recording; name another file",
+                        *output);
+    }
+    return 0;
+}
+
+static int render(const struct report_options *options, struct recording *recording,
+                  const struct recorded_run *runs, size_t count)
+{
+    static const char *const text[] = {"text"};
+    const string_list *outputs = &options->output.outputs;
+    struct rendering rendering = {.options = options, .recording = recording};
+    int error = check_outputs(options);
+
+    if (!error)
+        error = backends_open(outputs->count ? outputs->items : text, MAX(outputs->count, 1),
+                              &options->output.backend, &rendering.backends);
+    if (error)
+        return error;
+    if (count > 1)
+        log_note("the recording has %zu runs, taken in turn; --run picks one", count);
+    for (size_t i = 0; i < count && !backends_gone(rendering.backends); i++)
+        render_run(&rendering, &runs[i]);
+    if (backends_close(rendering.backends))
+        return -EIO;
+    if (!rendering.reports)
+        return fail(-ERANGE, "no two reports lie at the ends of that range; --list shows how long "
+                             "each run is, and how many reports it has");
+    return 0;
+}
+
+static void add_run(struct table *table, struct recording *recording,
+                    const struct recorded_run *run, size_t number)
+{
+    auto_snapshot struct snapshot *last = run_last_report(recording, run);
+
+    if (!last)
+        return;
+    table_row(table, STYLE_PLAIN);
+    table_count(table, number);
+    text_append(table_cell(table), run->session_id, TEXT_LINE);
+    table_text(table, format_timestamp(last->time).text);
+    table_text(table, format_time((double)last->elapsed_ns, 0).text);
+    table_count(table, run->report_count);
+    table_count(table, last->row_count);
+    text_append(table_cell(table), last->target_count ? last->targets[0].name : "", TEXT_LINE);
+    table_text(table, last->reason == REASON_FINAL ? "" : "no final report");
+}
+
+static int list_runs(struct recording *recording, const run_list *runs)
+{
+    auto_table struct table *table =
+        table_new(">run|<session|<last report|>length|>reports|>rows|<target|<");
+    auto_buffer struct buffer out = {0};
+
+    for (size_t i = 0; i < runs->count; i++)
+        add_run(table, recording, &runs->items[i], i + 1);
+    table_print(table, &out, 0, false);
+    (void)fputs(buffer_string(&out), stdout);
+    return command_flush();
+}
+
+static int report(const struct report_options *options)
+{
+    struct recording *recording = NULL;
+    run_list runs = {0};
+    size_t first = 0;
+    int error = recording_open(options->path, &recording);
+
+    if (!error)
+        error = recording_runs(recording, &runs);
+    if (!error && options->run)
+        error = recording_find_run(recording, &runs, options->run, &first);
+    if (!error)
+        error = options->list
+                    ? list_runs(recording, &runs)
+                    : render(options, recording, runs.items + first, options->run ? 1 : runs.count);
+    vec_free(&runs);
+    recording_close(recording);
+    return error;
+}
+
+int command_report(int argc, char **argv)
+{
+    static const struct argp_option own[] = {
+        {"from", KEY_FROM, "TIME",
+         .doc = "Only what happened after this: a time into the run (90, 2m), a time of day "
+                "(17:05) or a date and time"},
+        {"to", KEY_TO, "TIME", .doc = "Only what happened before this"},
+        {"each", KEY_EACH, .doc = "Every report as it was recorded, in place of one summary"},
+        {"run", KEY_RUN, "RUN", .doc = "Only this run: a number from 1, 'last' or a session id"},
+        {"list", KEY_LIST, .doc = "List the runs in the file"},
+        {0},
+    };
+    static const struct argp_child children[] = {{.argp = &output_argp}, {0}};
+    static const struct argp argp = {
+        .options = own,
+        .parser = parse_option,
+        .args_doc = "FILE",
+        .doc = "Show a recording made with -o json:FILE, in any format. '-' is standard input."
+               "\vExamples:\n"
+               "  # The whole run\n"
+               "  utally report run.json\n"
+               "  # Its first minute\n"
+               "  utally report run.json --from 0 --to 1m\n"
+               "  # Every report, for a spreadsheet\n"
+               "  utally report run.json --each -o csv",
+        .children = children,
+    };
+    struct report_options options = {0};
+    int status =
+        command_parse(&argp, argc, argv, &options) ? command_status(report(&options)) : EXIT_USAGE;
+
+    output_options_free(&options.output);
+    return status;
+}

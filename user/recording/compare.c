@@ -1,0 +1,252 @@
+/* Sets the figures of two runs side by side, and ranks the changes. */
+#include "recording/compare.h"
+
+#include "snapshot/combine.h"
+#include "snapshot/histogram.h"
+#include "snapshot/row.h"
+
+#include <math.h>
+
+#define MAX_FIGURES 5
+#define SAMPLES_FOR_P99 100
+
+struct measure {
+    const char *name;
+    const char *unit;
+    double value; /* NAN if not known */
+    double floor; /* stands in for a value of 0, so that a change from nothing has a size */
+    bool frequency;
+    bool per_call; /* a time that each call takes */
+};
+
+struct measures {
+    struct measure items[MAX_FIGURES];
+    size_t count;
+};
+
+static void add(struct measures *measures, const char *name, const char *unit, double value,
+                bool per_call)
+{
+    measures->items[measures->count++] = (struct measure){name, unit, value, 0.5, false, per_call};
+}
+
+static double known(int64_t value)
+{
+    return value == UNKNOWN ? NAN : (double)value;
+}
+
+static void add_distribution(struct measures *measures, const struct row *row)
+{
+    const struct histogram *histogram = row_histogram(row);
+    const char *unit = row_unit(row);
+
+    add(measures, "mean", unit, histogram_mean(histogram), unit && strcmp(unit, "ns") == 0);
+    add(measures, "p99", unit,
+        histogram->count >= SAMPLES_FOR_P99 ? (double)histogram_percentile(histogram, 99) : NAN,
+        false);
+}
+
+static void add_method(struct measures *measures, const struct method *method, bool cpu_clock)
+{
+    const struct split_time *time = cpu_clock ? &method->figures.cpu : &method->figures.wall;
+    double calls = method->figures.count ? (double)method->figures.count : NAN;
+
+    add(measures, "exclusive mean", "ns", known(time->exclusive) / calls, true);
+    /* A leaf's two times are the same, and a recursive method's inclusive time is not per call. */
+    add(measures, "inclusive mean", "ns",
+        method->callee_count && !method->recursive ? known(time->inclusive) / calls : NAN, true);
+}
+
+/* Rows of one kind give the same figures in the same order. */
+static struct measures measure_row(const struct compare_options *options,
+                                   const struct snapshot *snapshot, const struct row *row)
+{
+    struct measures measures = {0};
+    double one = options->totals ? 1 : row_rate(snapshot, row, 1);
+
+    if (row->kind != METRIC_GAUGE)
+        measures.items[measures.count++] = (struct measure){
+            .name = options->totals ? "count" : "rate",
+            .unit = row->kind == METRIC_COUNTER ? row->unit : NULL,
+            .value = one * (double)row_count(row),
+            .floor = one / 2,
+            .frequency = true,
+        };
+    if (row_histogram(row))
+        add_distribution(&measures, row);
+    if (row->kind == METRIC_GAUGE)
+        add(&measures, "value", row->unit, known(row->gauge), false);
+    if (row->kind == METRIC_HEAP)
+        add(&measures, "size", "bytes", known(row->heap.size), false);
+    if (row->kind == METRIC_METHOD)
+        add_method(&measures, &row->method, options->look.cpu_clock);
+    if (row->kind == METRIC_TASK) {
+        add(&measures, "wait mean", "ns", histogram_mean(&row->task.wait), true);
+        add(&measures, "execution mean", "ns", histogram_mean(&row->task.execution), true);
+    }
+    return measures;
+}
+
+static double factor_of(const struct measure *before, const struct measure *after)
+{
+    double least = MIN(fabs(before->value), fabs(after->value));
+
+    if (least == 0)
+        least = before->value == 0 ? before->floor : after->floor;
+    return 1 + fabs(after->value - before->value) / least;
+}
+
+static void compare_rows(struct run_comparison *comparison, const struct row *older,
+                         const struct row *newer)
+{
+    const struct compare_options *options = &comparison->options;
+    struct measures before = measure_row(options, comparison->older, older);
+    struct measures after = measure_row(options, comparison->newer, newer);
+
+    for (size_t i = 0; i < MIN(before.count, after.count); i++) {
+        const struct measure *measure = &after.items[i];
+        double difference = measure->value - before.items[i].value;
+
+        if (isnan(difference))
+            continue;
+
+        struct change change = {
+            .verdict = difference > 0 ? VERDICT_MORE : VERDICT_LESS,
+            .older = older,
+            .newer = newer,
+            .figure = measure->name,
+            .unit = measure->unit,
+            .frequency = measure->frequency,
+            .before = before.items[i].value,
+            .after = measure->value,
+            .factor = factor_of(&before.items[i], measure),
+            .added_ns = measure->per_call ? difference * (double)row_count(newer) : NAN,
+        };
+
+        if (difference == 0 || (change.factor - 1) * 100 < options->threshold_percent)
+            comparison->steady++;
+        else
+            vec_push(&comparison->changes, change);
+    }
+}
+
+static void add_unmatched(struct run_comparison *comparison, const struct row *row, bool added)
+{
+    struct measures measures =
+        measure_row(&comparison->options, added ? comparison->newer : comparison->older, row);
+    const struct measure *measure = &measures.items[0];
+
+    if (isnan(measure->value) || measure->value == 0)
+        return;
+    vec_push(&comparison->changes, (struct change){
+                                       .verdict = added ? VERDICT_ADDED : VERDICT_REMOVED,
+                                       .older = added ? NULL : row,
+                                       .newer = added ? row : NULL,
+                                       .figure = measure->name,
+                                       .unit = measure->unit,
+                                       .frequency = measure->frequency,
+                                       .before = added ? NAN : measure->value,
+                                       .after = added ? measure->value : NAN,
+                                       .factor = fabs(measure->value) / measure->floor,
+                                       .added_ns = NAN,
+                                   });
+}
+
+static double size_of(const struct change *change, enum sort_key sort)
+{
+    switch (sort) {
+    case SORT_EXCLUSIVE:
+    case SORT_INCLUSIVE:
+        return isnan(change->added_ns) ? -1 : fabs(change->added_ns);
+    case SORT_CALLS:
+        return change->frequency && change->older && change->newer
+                   ? fabs(change->after - change->before)
+                   : -1;
+    case SORT_NAME:
+        return 0;
+    default:
+        return change->factor;
+    }
+}
+
+static int compare_changes(const void *a, const void *b, void *context)
+{
+    const struct change *one = a;
+    const struct change *other = b;
+    enum sort_key sort = *(const enum sort_key *)context;
+
+    if (one->verdict != other->verdict)
+        return one->verdict < other->verdict ? -1 : 1;
+    if (size_of(one, sort) != size_of(other, sort))
+        return size_of(one, sort) > size_of(other, sort) ? -1 : 1;
+
+    int order = strcmp(change_row(one)->name, change_row(other)->name);
+
+    return order ? order : strcmp(one->figure, other->figure);
+}
+
+static struct snapshot *without_identities(struct snapshot *snapshot)
+{
+    auto_snapshot struct snapshot *processes = snapshot_merge(snapshot, "thread");
+
+    return snapshot_merge(processes, "pid");
+}
+
+/* Wall time set against CPU time would show a change that is none. */
+static const struct row *counterpart(struct row_index *index, const struct row *row)
+{
+    const struct row *found = row_index_find(index, row);
+
+    return found && found->cpu_clock == row->cpu_clock ? found : NULL;
+}
+
+void comparison_init(struct run_comparison *comparison, struct snapshot *older,
+                     struct snapshot *newer, const struct compare_options *options)
+{
+    older = without_identities(older);
+    newer = without_identities(newer);
+    *comparison = (struct run_comparison){.options = *options, .older = older, .newer = newer};
+
+    struct row_index *index = row_index_new(older);
+    auto_free bool *matched = xcalloc(older->row_count, sizeof(*matched));
+
+    for (size_t i = 0; i < newer->row_count; i++) {
+        const struct row *row = counterpart(index, &newer->rows[i]);
+
+        if (row) {
+            matched[row - older->rows] = true;
+            compare_rows(comparison, row, &newer->rows[i]);
+        } else {
+            add_unmatched(comparison, &newer->rows[i], true);
+        }
+    }
+    for (size_t i = 0; i < older->row_count; i++)
+        if (!matched[i])
+            add_unmatched(comparison, &older->rows[i], false);
+    row_index_free(index);
+    if (comparison->changes.count)
+        qsort_r(comparison->changes.items, comparison->changes.count, sizeof(struct change),
+                compare_changes, &comparison->options.look.sort);
+}
+
+void comparison_free(struct run_comparison *comparison)
+{
+    snapshot_unref(comparison->older);
+    snapshot_unref(comparison->newer);
+    vec_free(&comparison->changes);
+}
+
+const struct row *change_row(const struct change *change)
+{
+    return change->newer ? change->newer : change->older;
+}
+
+static bool is_inexact(const struct row *row)
+{
+    return row && (row_is_sampled(row) || row->approximate);
+}
+
+bool change_is_sampled(const struct change *change)
+{
+    return is_inexact(change->older) || is_inexact(change->newer);
+}

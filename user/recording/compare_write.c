@@ -1,0 +1,179 @@
+/* A comparison as text and as JSON. */
+#include "backend/json.h"
+#include "backend/text/page.h"
+#include "recording/compare.h"
+#include "util/json_writer.h"
+
+#include <math.h>
+
+#define FEW_SAMPLES 10
+#define DECIMALS 6
+
+static const struct {
+    const char *name;
+    const char *heading;
+    enum style style;
+} verdicts[] = {
+    [VERDICT_MORE] = {"more", "Slower, more frequent or larger", STYLE_BAD},
+    [VERDICT_ADDED] = {"added", "Only in the new run", STYLE_PLAIN},
+    [VERDICT_LESS] = {"less", "Faster, less frequent or smaller", STYLE_GOOD},
+    [VERDICT_REMOVED] = {"removed", "Only in the old run", STYLE_PLAIN},
+};
+
+static void add_run(struct table *table, const char *which, const struct snapshot *run)
+{
+    table_row(table, STYLE_PLAIN);
+    table_text(table, which);
+    text_append(table_cell(table), run->target_count ? run->targets[0].name : "", TEXT_LINE);
+    table_text(table, format_time((double)(run->elapsed_ns - run->start_ns), 0).text);
+    buffer_printf(table_cell(table), "ended %s", format_timestamp(run->time).text);
+
+    struct buffer *lost = table_cell(table);
+
+    table_style(table, STYLE_WARNING);
+    for (size_t i = 0; i < run->loss_count; i++) {
+        buffer_printf(lost, "%s%ju ", i ? ", " : "lost: ", (uintmax_t)run->losses[i].count);
+        text_append(lost, run->losses[i].cause, TEXT_LINE);
+    }
+}
+
+static void cell_side(const struct run_comparison *comparison, struct table *table,
+                      const struct change *change, const struct row *row, double value)
+{
+    if (!row)
+        table_text(table, "");
+    else if (change->frequency && !comparison->options.totals)
+        put_rate(table_cell(table), value, change->unit, row->observed < 1);
+    else
+        table_text(table, format_value(value, change->unit, comparison->options.look.unit_ns).text);
+}
+
+static void cell_change(struct table *table, const struct change *change)
+{
+    struct buffer *out = table_cell(table);
+
+    table_style(table, verdicts[change->verdict].style);
+    if (!change->older || !change->newer)
+        return;
+
+    double percent = 100 * (change->after - change->before) / fabs(change->before);
+
+    if (change->before == 0)
+        buffer_puts(out, "from 0");
+    else if (percent >= 100 && change->before > 0)
+        buffer_printf(out, "%.1fx", change->after / change->before);
+    else
+        buffer_printf(out, "%+.1f%%", percent);
+}
+
+static void cell_counts(struct table *table, const struct change *change)
+{
+    struct buffer *out = table_cell(table);
+
+    if (change_row(change)->kind == METRIC_GAUGE)
+        return;
+    if (change->older)
+        buffer_unsigned(out, row_count(change->older));
+    if (change->older && change->newer)
+        buffer_puts(out, " -> ");
+    if (change->newer)
+        buffer_unsigned(out, row_count(change->newer));
+}
+
+static void add_change(const struct run_comparison *comparison, struct table *table,
+                       const struct change *change)
+{
+    bool few = change->older && change->newer && change->newer->kind != METRIC_GAUGE &&
+               MAX(row_count(change->older), row_count(change->newer)) < FEW_SAMPLES;
+
+    table_row(table, STYLE_PLAIN);
+    cell_title(table, change_row(change));
+    table_text(table, change->figure);
+    cell_side(comparison, table, change, change->older, change->before);
+    cell_side(comparison, table, change, change->newer, change->after);
+    cell_change(table, change);
+    table_text(table, isnan(change->added_ns)
+                          ? ""
+                          : format_time(change->added_ns, comparison->options.look.unit_ns).text);
+    cell_counts(table, change);
+    table_text(table, change_is_sampled(change) ? "sampled" : few ? "few samples" : "");
+    table_style(table, STYLE_WARNING);
+}
+
+/* Prints the changes with the verdict of the one at `first`, and returns where they end. */
+static size_t write_section(const struct run_comparison *comparison, size_t first,
+                            struct buffer *out, bool colour)
+{
+    auto_table struct table *table =
+        table_new("<metric|<figure|>old|>new|>change|>time added|>count|<");
+    const struct change *changes = comparison->changes.items;
+    const char *heading = verdicts[changes[first].verdict].heading;
+    size_t top = comparison->options.look.top;
+    size_t end = first;
+
+    for (; end < comparison->changes.count && changes[end].verdict == changes[first].verdict; end++)
+        if (!top || end - first < top)
+            add_change(comparison, table, &changes[end]);
+    buffer_putc(out, '\n');
+    style_append(out, colour, STYLE_BOLD, heading, strlen(heading));
+    buffer_putc(out, '\n');
+    table_print(table, out, INDENT, colour);
+    if (top && end - first > top)
+        buffer_printf(out, "  ... and %zu more, past --top\n", end - first - top);
+    return end;
+}
+
+void comparison_write_text(const struct run_comparison *comparison, struct buffer *out, bool colour)
+{
+    auto_table struct table *runs = table_new("<|<|>|<|<");
+
+    add_run(runs, "old:", comparison->older);
+    add_run(runs, "new:", comparison->newer);
+    table_print(runs, out, 0, colour);
+    for (size_t first = 0; first < comparison->changes.count;)
+        first = write_section(comparison, first, out, colour);
+    if (!comparison->changes.count)
+        buffer_puts(out, "\nNo change.\n");
+    if (comparison->steady)
+        buffer_printf(out, "\n%zu figure%s within %g%%.\n", comparison->steady,
+                      comparison->steady == 1 ? " is" : "s are",
+                      comparison->options.threshold_percent);
+}
+
+static void put_run(struct buffer *out, const char *key, const struct snapshot *run)
+{
+    json_put_raw(out, key, "{");
+    json_put_text(out, "session_id", run->session_id);
+    json_put_unsigned(out, "elapsed_ns", run->elapsed_ns);
+    json_write_losses(out, run);
+    buffer_putc(out, '}');
+}
+
+void comparison_write_json(const struct run_comparison *comparison, struct buffer *out)
+{
+    size_t top = comparison->options.look.top;
+    size_t listed[ARRAY_SIZE(verdicts)] = {0};
+
+    buffer_puts(out, "{\"type\":\"diff\"");
+    put_run(out, "old", comparison->older);
+    put_run(out, "new", comparison->newer);
+    json_put_raw(out, "changes", "[");
+    vec_each (change, &comparison->changes) {
+        if (top && listed[change->verdict]++ >= top)
+            continue;
+        json_put_raw(out, NULL, "{");
+        json_write_identity(out, change_row(change));
+        json_put_text(out, "change", verdicts[change->verdict].name);
+        json_put_text(out, "figure", change->figure);
+        json_put_text(out, "unit", change->unit);
+        json_put_decimal(out, "old", change->before, DECIMALS);
+        json_put_decimal(out, "new", change->after, DECIMALS);
+        json_put_decimal(out, "ratio", change->after / change->before, DECIMALS);
+        json_put_decimal(out, "added_ns", change->added_ns, 0);
+        json_put_raw(out, "sampled", change_is_sampled(change) ? "true" : "false");
+        buffer_putc(out, '}');
+    }
+    buffer_putc(out, ']');
+    json_put_unsigned(out, "unchanged", comparison->steady);
+    buffer_puts(out, "}\n");
+}

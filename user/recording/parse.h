@@ -1,0 +1,40 @@
+/* Turns a line of a recording back into a snapshot: the inverse of backend/json.c. */
+#pragma once
+
+#include "recording/fields.h"
+
+enum line_type {
+    LINE_DAMAGED,
+    LINE_BLANK,
+    LINE_OTHER, /* begin, end, or a type that a later release added */
+    LINE_REPORT,
+};
+
+/* What is needed to pass over a line. */
+struct head {
+    enum line_type type;
+    uint64_t format;
+    char session_id[sizeof(((struct snapshot *)NULL)->session_id)];
+    uint64_t elapsed_ns;
+    uint64_t latest_since_ns;
+};
+
+/* How much of a line parse_head wants. */
+#define HEAD_SIZE 256
+
+/* From the start of a report as utally writes it. False for any other line: use parse_line. */
+bool parse_head(const char *start, struct head *head);
+/* Fills in `head`, and returns the snapshot if the line is a sound report in a known format. */
+struct snapshot *parse_line(const char *text, size_t size, struct head *head);
+
+/* An edge whose index is not given has this, and is found by name once every row is known. */
+struct named_edge {
+    struct edge *edge;
+    const char *name;
+    size_t owner;
+};
+
+typedef VEC(struct named_edge) named_edges;
+
+struct row parse_row(struct fields *fields, struct json_object *object, size_t index,
+                     named_edges *named);
