@@ -9,3 +9,12 @@ $(BUILD)/gen/pack_list.h: user/packs
 
 $(BUILD)/user/spec/packs.o: $(BUILD)/gen/pack_list.h $(PACKS)
 GENERATED += $(BUILD)/gen/pack_list.h
+
+$(call fixture_variant,marker_forms-clang,marker_forms.c,$(CLANG))
+$(call test_needs,e2e-metrics,events marker_forms marker_forms-clang)
+
+$(FIXTURES)/packs/gowork-stripped: tests/fixtures/packs/gowork.go
+	$(call say,GO)
+	$(Q)$(GO_BUILD) -ldflags='-s -w' -o $@ $<
+
+$(call test_needs,e2e-packs,packs/JvmWork.jar packs/allocate packs/gowork packs/gowork-stripped)

@@ -1,0 +1,159 @@
+/* The jvm pack against the MXBeans and -Xlog:gc. UTALLY_TEST_JAVA names another java to try. */
+#include "runtime.h"
+
+#define REQUESTS 6 /* the calls to System.gc() in one churn */
+#define MIB (1024.0 * 1024)
+
+struct pauses {
+    int64_t count;
+    double ns;
+};
+
+static struct child *start_java(const char *option, const char *another)
+{
+    const char *java = getenv("UTALLY_TEST_JAVA") ?: "java";
+
+    require_bpf();
+    require_program(java);
+    return await_ready(child_start(java, option, another, "-Xms16m", "-Xmx256m",
+                                   "--add-exports=java.management/sun.management=ALL-UNNAMED",
+                                   "-jar", fixture_path("packs/JvmWork.jar")));
+}
+
+/* The log's lines of the form "... Pause ... 1.234ms". */
+static struct pauses logged_pauses(void)
+{
+    char *rest = keep(xstrdup(file_contents(temp_path("gc.log"), NULL)));
+    struct pauses pauses = {0};
+
+    for (const char *line; (line = strsep(&rest, "\n"));) {
+        char *unit;
+
+        if (!strstr(line, " Pause "))
+            continue;
+
+        double ms = strtod(strrchr(line, ' '), &unit);
+
+        if (strcmp(unit, "ms") == 0) {
+            pauses.count++;
+            pauses.ns += ms * 1e6;
+        }
+    }
+    return pauses;
+}
+
+/* Checks what every collector must show, and returns the moments around the workload. */
+static void check_collector(const char *name, struct moment *before, struct moment *after)
+{
+    const char *tags = strcmp(name, "Z") == 0 ? "gc+phases" : "gc";
+    struct child *java = start_java(textf("-XX:+Use%sGC", name), textf("-Xlog:%s:file=%s", tags, temp_path("gc.log")));
+    struct child *utally = utally_attach(java, "stat");
+
+    fixture_ask(java, "figures");
+    *before = still_moment(java, utally);
+
+    struct pauses earlier = logged_pauses();
+
+    fixture_ask(java, "churn");
+    *after = still_moment(java, utally);
+
+    struct pauses all = logged_pauses();
+
+    expect_same("pauses", our_change(*before, *after, "jvm_gc_pauses", "count"), all.count - earlier.count);
+    expect_close("pause time", (double)our_change(*before, *after, "jvm_gc_pauses", "sum"), all.ns - earlier.ns,
+                 50e3 * (double)all.count);
+    if (strcmp(name, "G1") != 0)
+        expect_same("cycles", our_change(*before, *after, "jvm_gc_cycles", "value"), own_change(*before, *after, "cycles"));
+    cr_expect_geq(sum_rows(after->report, "jvm_gc_pauses", "requested"), REQUESTS);
+    utally_finish(utally);
+}
+
+static void check_heap(const char *name, const char *area, const char *own_size)
+{
+    struct moment before;
+    struct moment after;
+
+    check_collector(name, &before, &after);
+
+    struct json_object *full = find_metric(after.report, "jvm_gc_pauses", "cause=System.gc()", textf("collector=%s Full", name));
+    struct json_object *heap = find_metric(after.report, "jvm_heap", area);
+    struct json_object *earlier = lookup_metric(before.report, "jvm_heap", area);
+    double free_bytes = (double)get_int(after.own, "free");
+
+    expect_int(full, "requested", REQUESTS);
+    expect_between(full, "gc_percent", 1, 100);
+    expect_close("free bytes", (double)get_int(full, "free_at_requested"), free_bytes, 2 * MIB);
+    expect_int(heap, "size", get_int(after.own, own_size));
+    expect_same("growth", net_growth(heap) - (earlier ? net_growth(earlier) : 0), own_change(before, after, own_size));
+    expect_between(heap, "expansions/last/duration", 1, 60e9);
+    expect_between(heap, "expansions/last/gc_count", 1, (double)sum_rows(after.report, "jvm_gc_pauses", "count"));
+    if (strcmp(name, "Parallel") != 0) /* it never shrinks on request */
+        expect_text(heap, "contractions/last/reason", "System.gc()");
+}
+
+Test(jvm, g1)
+{
+    check_heap("G1", "area=heap", "heap");
+}
+
+Test(jvm, serial)
+{
+    check_heap("Serial", "area=old", "old");
+}
+
+Test(jvm, parallel)
+{
+    check_heap("Parallel", "area=old", "old");
+}
+
+Test(jvm, z)
+{
+    check_collector("Z", &(struct moment){0}, &(struct moment){0});
+}
+
+Test(jvm, shenandoah)
+{
+    check_collector("Shenandoah", &(struct moment){0}, &(struct moment){0});
+}
+
+Test(jvm, classes_and_compilers)
+{
+    struct child *java = start_java("-XX:+UseSerialGC", "-Xbatch");
+    struct child *utally = utally_attach(java, "stat");
+    struct moment before = still_moment(java, utally);
+
+    fixture_ask(java, "classes");
+
+    struct moment after = still_moment(java, utally);
+    struct json_object *compiles = find_metric(after.report, "JitMethodCompileTime");
+    int64_t compiled = own_change(before, after, "compiles");
+
+    expect_same("classes", our_change(before, after, "jvm_classes_loaded", "value"), own_change(before, after, "classes"));
+    expect_close("verification", (double)our_change(before, after, "ClassVerificationTotalTime", "value"),
+                 1e6 * (double)own_change(before, after, "verify_ms"), 2e6);
+    expect_same("compiles", our_change(before, after, "JitMethodCompileTime", "count"), compiled);
+    expect_close("compile time", (double)our_change(before, after, "JitMethodCompileTime", "sum"),
+                 1e6 * (double)own_change(before, after, "compile_ms"), 2e6);
+    expect_same("queued", our_change(before, after, "jvm_jit_queue", "count"), compiled);
+    cr_expect_eq(get_length(compiles, "buckets"), 15);
+    expect_int(compiles, "low", 0);
+    expect_int(compiles, "high", NS_PER_S);
+}
+
+Test(jvm, methods_are_profiled_with_the_flag)
+{
+    struct child *java = start_java("-XX:+UseSerialGC", "-XX:+DTraceMethodProbes");
+    struct json_object *report = utally_measure(java, "calls", "profile", "--group", "jvm.methods");
+    struct json_object *leaf = find_metric(report, "JvmWork$Leaf.twice");
+
+    expect_int(leaf, "count", 500);
+    expect_text(leaf, "callers/0/name", "JvmWork$Leaf.sum");
+    expect_int(find_metric(report, "JvmWork$Leaf.sum"), "count", 1);
+}
+
+Test(jvm, methods_name_the_missing_flag)
+{
+    struct child *java = start_java("-XX:+UseSerialGC", "-Xint");
+
+    expect_note(utally_measure(java, "calls", "profile", "--group", "jvm.methods"), "-XX:+DTraceMethodProbes");
+}

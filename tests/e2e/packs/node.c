@@ -1,0 +1,90 @@
+/* The node pack against --trace-gc, --trace-opt and known tasks. */
+#include "runtime.h"
+
+struct traced {
+    int64_t count;
+    double ns;
+};
+
+static struct child *start_node(const char *option, const char *another)
+{
+    require_bpf();
+    require_program("node");
+    return await_ready(child_start("node", "--expose-gc", option, another, source_path("tests/fixtures/packs/work.js")));
+}
+
+/* Adds up the number of milliseconds that follows `before_time` in each line that has `word`. */
+static struct traced read_trace(const struct child *node, const char *word, const char *before_time)
+{
+    char *rest = keep(xstrndup(node->out.text, node->out.consumed));
+    struct traced traced = {0};
+
+    for (const char *line; (line = strsep(&rest, "\n"));) {
+        const char *time = strstr(line, before_time);
+
+        if (strstr(line, word) && time) {
+            traced.count++;
+            traced.ns += 1e6 * strtod(time + strlen(before_time), NULL);
+        }
+    }
+    return traced;
+}
+
+Test(node, pauses_and_heap)
+{
+    struct child *node = start_node("--trace-gc", "--no-memory-reducer");
+    struct child *utally = utally_attach(node, "stat");
+    struct moment before = still_moment(node, utally);
+    struct traced earlier = read_trace(node, " ms: ", " MB, ");
+
+    fixture_ask(node, "churn");
+
+    struct moment after = still_moment(node, utally);
+    struct traced all = read_trace(node, " ms: ", " MB, ");
+    struct json_object *full = find_metric(after.report, "node_gc_pauses", "kind=Mark-Compact");
+    struct json_object *young = find_metric(after.report, "node_young_heap");
+    struct json_object *old = find_metric(after.report, "node_old_heap");
+
+    expect_same("pauses", our_change(before, after, "node_gc_pauses", "count"), all.count - earlier.count);
+    expect_same("full", get_int(full, "count"), read_trace(node, " ms: Mark-", " MB, ").count);
+    expect_close("pause time", (double)our_change(before, after, "node_gc_pauses", "sum"), all.ns - earlier.ns, 0);
+    expect_int(full, "requested", 2);
+    expect_between(full, "gc_percent", 1, 100);
+    expect_int(young, "size", get_int(after.own, "young"));
+    expect_text(young, "expansions/last/reason", "allocation failure");
+    expect_close("old generation", (double)get_int(old, "size"), (double)get_int(after.own, "old"), 0);
+    expect_text(old, "contractions/last/reason", "testing");
+}
+
+Test(node, optimiser)
+{
+    struct child *node = start_node("--trace-opt", "--no-concurrent-recompilation");
+    struct child *utally = utally_attach(node, "stat");
+
+    fixture_ask(node, "optimize");
+
+    struct json_object *jit = find_metric(utally_finish(utally), "node_optimize_time");
+
+    expect_same("optimised", get_int(jit, "count"), read_trace(node, "[completed compiling", " took ").count);
+}
+
+Test(node, pool_tasks_by_kind)
+{
+    struct child *node = start_node("--no-opt", "--no-memory-reducer");
+    struct json_object *report = utally_measure(node, "pool", "stat");
+
+    /* Debian's node uses the system's libuv, which is stripped. */
+    if (strstr(file_contents(textf("/proc/%d/maps", node->pid), NULL), "/libuv.so")) {
+        cr_expect_eq(count_rows(report, "node_pool_tasks"), 0);
+        expect_note(report, "libuv is stripped");
+        return;
+    }
+
+    struct json_object *compute = find_metric(report, "node_pool_tasks", "kind=compute");
+
+    expect_int(find_metric(report, "node_pool_tasks", "kind=file"), "count", 40);
+    expect_int(compute, "count", 12);
+    expect_between(compute, "execution/mean", 1e6, (double)get_int(report, "elapsed_ns"));
+    expect_between(compute, "wait/max", 1e6, (double)get_int(report, "elapsed_ns")); /* 4 threads */
+    cr_expect_eq(count_lost(report, NULL), 0, "%s", show_json(get_field(report, "lost")));
+}

@@ -1,0 +1,105 @@
+/* The postgres pack against pg_stat_statements, on a server with a private socket. */
+#include "runtime.h"
+
+#define BIN "/usr/lib/postgresql/15/bin/"
+#define AS_POSTGRES "setpriv", "--reuid=postgres", "--regid=postgres", "--clear-groups"
+#define QUERY "select count(*) from generate_series(1, 20000);"
+#define QUERIES 40
+
+static struct child *start_server(void)
+{
+    const char *data = temp_path("data");
+
+    require_bpf();
+    require_program(BIN "postgres");
+    expect_exit(child_run("install", "-d", "-o", "postgres", "-m", "700", data), 0, NULL);
+    expect_exit(child_run(AS_POSTGRES, BIN "initdb", "--no-sync", "--no-locale", "-A", "trust", data), 0, NULL);
+
+    struct child *server = child_start(AS_POSTGRES, BIN "postgres", "-D", data, "-k", data, "-F", "--listen_addresses=",
+                                       "--autovacuum=off", "--shared_preload_libraries=pg_stat_statements",
+                                       "--pg_stat_statements.track_planning=on");
+
+    at_test_end(textf("kill -QUIT %d", server->pid));
+    child_await_error(server, "ready to accept connections");
+    return server;
+}
+
+/* Returns the answer's one line. */
+static const char *ask(struct child *session, const char *query)
+{
+    child_send(session, query);
+    return child_read_line(session);
+}
+
+static struct child *connect_to_server(const char **backend)
+{
+    struct child *session = child_start(BIN "psql", "-XqAt", "-h", temp_path("data"), "-U", "postgres");
+
+    *backend = ask(session, "select pg_backend_pid();");
+    return session;
+}
+
+static bool has_target(struct json_object *report, const char *pid)
+{
+    for (size_t i = 0; i < get_length(report, "targets"); i++) {
+        if (get_int(get_item(report, "targets", i), "pid") == strtol(pid, NULL, 10))
+            return true;
+    }
+    return false;
+}
+
+static void check_statements(struct child *utally, struct child *const sessions[2])
+{
+    struct moment before = {.report = utally_report(utally)};
+
+    for (int i = 0; i < QUERIES; i++)
+        ask(sessions[i % 2], QUERY);
+    await_condition(sum_rows(utally_report(utally), "postgres_query_time", "running") == 0);
+
+    struct moment after = {.report = utally_report(utally)};
+    struct json_object *own = parse_json(ask(sessions[0],
+        "select json_build_array(calls, plans, total_exec_time * 1e6, total_plan_time * 1e6) "
+        "from pg_stat_statements where query like '%generate_series%';"));
+
+    expect_same("queries", our_change(before, after, "postgres_query_time", "count"), QUERIES);
+    expect_same("transactions", our_change(before, after, "postgres_transactions", "count"), QUERIES);
+    expect_same("executions", our_change(before, after, "postgres_execute_time", "count"), get_int(own, "0"));
+    expect_same("plans", our_change(before, after, "postgres_plan_time", "count"), get_int(own, "1"));
+    expect_close("execution", (double)our_change(before, after, "postgres_execute_time", "sum"), get_double(own, "2"), 10e6);
+    expect_close("planning", (double)our_change(before, after, "postgres_plan_time", "sum"), get_double(own, "3"), 10e6);
+}
+
+static void check_lock_wait(struct child *utally, struct child *const sessions[2])
+{
+    ask(sessions[0], "begin; lock table t; select 1;");
+    child_send(sessions[1], "select count(*) from t;");
+    await_condition(strcmp(ask(sessions[0], "select count(*) from pg_locks where not granted;"), "1") == 0);
+    ask(sessions[0], "select pg_sleep(0.05);");
+    ask(sessions[0], "rollback; select 1;");
+    child_read_line(sessions[1]);
+
+    struct json_object *report = utally_finish(utally);
+    struct json_object *wait = find_metric(report, "postgres_lock_waits", "mode=AccessShare");
+
+    expect_int(wait, "count", 1);
+    expect_between(wait, "sum", 50e6, (double)get_int(report, "elapsed_ns"));
+    expect_int(find_metric(report, "postgres_transactions", "outcome=abort"), "count", 1);
+}
+
+Test(postgres, old_and_new_backends_add_up)
+{
+    struct child *server = start_server();
+    const char *backend;
+    struct child *sessions[2] = {connect_to_server(&backend)};
+
+    ask(sessions[0], "create extension pg_stat_statements; create table t (a int); select 1;");
+
+    struct child *utally = utally_attach(server, "stat");
+
+    sessions[1] = connect_to_server(&backend);
+    await_condition(has_target(utally_report(utally), backend));
+    check_statements(utally, sessions);
+    check_lock_wait(utally, sessions);
+    child_signal(server, SIGINT);
+    expect_exit(server, 0, NULL);
+}

@@ -1,0 +1,57 @@
+/* Comparing a pack's figures with the runtime's own. */
+#include "runtime.h"
+
+#include <math.h>
+
+struct json_object *ask_figures(struct child *runtime, const char *request)
+{
+    return parse_json(fixture_ask(runtime, request));
+}
+
+static bool is_still(struct child *runtime, struct child *utally, struct moment *moment)
+{
+    moment->own = ask_figures(runtime, "figures");
+    moment->report = utally_report(utally);
+    return json_object_equal(moment->own, ask_figures(runtime, "figures"));
+}
+
+struct moment still_moment(struct child *runtime, struct child *utally)
+{
+    struct moment moment;
+
+    await_condition(is_still(runtime, utally, &moment));
+    return moment;
+}
+
+int64_t own_change(struct moment before, struct moment after, const char *path)
+{
+    return get_int(after.own, path) - get_int(before.own, path);
+}
+
+int64_t our_change(struct moment before, struct moment after, const char *name, const char *path)
+{
+    return sum_rows(after.report, name, path) - sum_rows(before.report, name, path);
+}
+
+int64_t net_growth(struct json_object *heap)
+{
+    return get_int(heap, "expansions/bytes") - get_int(heap, "contractions/bytes");
+}
+
+void expect_same(const char *what, int64_t ours, int64_t theirs)
+{
+    cr_expect_neq(theirs, 0, "%s: the workload gave none", what);
+    cr_expect_eq(ours, theirs, "%s: %ld, but the runtime says %ld", what, ours, theirs);
+}
+
+void expect_close(const char *what, double ours, double theirs, double slack)
+{
+    cr_expect_gt(ours, 0, "%s: none", what);
+    cr_expect_leq(fabs(ours - theirs), theirs / 10 + slack, "%s: %.0f, but the runtime says %.0f",
+                  what, ours, theirs);
+}
+
+void expect_note(struct json_object *report, const char *text)
+{
+    expect_contains(show_json(get_field(report, "notes")), text);
+}

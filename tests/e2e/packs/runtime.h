@@ -1,0 +1,24 @@
+/* Comparing a pack's figures with those that the runtime prints of itself. */
+#pragma once
+
+#include "support/support.h"
+
+/* The runtime's figures, as JSON, and a report from the same moment. */
+struct moment {
+    struct json_object *own;
+    struct json_object *report;
+};
+
+struct json_object *ask_figures(struct child *runtime, const char *request);
+/* Asks until the runtime's figures are the same before the report and after it. */
+struct moment still_moment(struct child *runtime, struct child *utally);
+
+int64_t own_change(struct moment before, struct moment after, const char *path);
+int64_t our_change(struct moment before, struct moment after, const char *name, const char *path);
+/* Expansions less contractions. */
+int64_t net_growth(struct json_object *heap);
+
+void expect_same(const char *what, int64_t ours, int64_t theirs);
+/* Within a tenth of theirs, plus `slack`. */
+void expect_close(const char *what, double ours, double theirs, double slack);
+void expect_note(struct json_object *report, const char *text);

@@ -1,0 +1,95 @@
+/* The python and ruby packs against gc.get_stats() and GC.stat. */
+#include "runtime.h"
+
+#define PYTHON "/usr/bin/python3" /* Debian's, which has the markers */
+
+static struct child *start_script(const char *interpreter, const char *script)
+{
+    require_bpf();
+    require_program(interpreter);
+    return await_ready(child_start(interpreter, source_path(textf("tests/fixtures/packs/%s", script))));
+}
+
+/* The script collects only while it churns. */
+static void churn(struct child *script, struct moment *before, struct moment *after)
+{
+    struct child *utally = utally_attach(script, "stat");
+
+    *before = still_moment(script, utally);
+    after->own = ask_figures(script, "churn");
+    after->report = utally_finish(utally);
+}
+
+Test(python, collections_by_generation)
+{
+    struct moment before;
+    struct moment after;
+    int64_t collected = 0;
+
+    churn(start_script(PYTHON, "work.py"), &before, &after);
+    for (int i = 0; i < 3; i++) {
+        struct json_object *gc = find_metric(after.report, "python_gc_pauses", textf("generation=%d", i));
+
+        expect_same("collections", get_int(gc, "count"), own_change(before, after, textf("stats/%d/collections", i)));
+        expect_between(gc, "gc_percent", 1, 100);
+        collected += own_change(before, after, textf("stats/%d/collected", i));
+    }
+    expect_same("objects", sum_rows(after.report, "python_gc_collected", "value"), collected);
+    expect_close("pause time", (double)sum_rows(after.report, "python_gc_pauses", "sum"),
+                 (double)own_change(before, after, "paused"), 10e6);
+    cr_expect_null(lookup_metric(after.report, "python_calls"));
+}
+
+Test(python, imports_are_timed_by_module)
+{
+    struct child *python = start_script(PYTHON, "work.py");
+
+    temp_file("slow_module.py", "import colorsys, time\ntime.sleep(0.05)\n");
+
+    struct json_object *report = utally_measure(python, textf("import %s", temp_dir()), "stat");
+
+    expect_between(find_metric(report, "python_import_time", "module=slow_module"), "sum", 50e6,
+                   (double)get_int(report, "elapsed_ns"));
+    expect_int(find_metric(report, "python_import_time", "module=colorsys"), "count", 1);
+}
+
+Test(python, calls_are_counted_but_cannot_be_timed)
+{
+    struct child *python = start_script(PYTHON, "work.py");
+    struct json_object *report = utally_measure(python, "calls", "stat", "--group", "python.calls");
+
+    expect_int(find_metric(report, "python_calls", "function=leaf"), "value", 1000);
+    expect_exit(utally_run("profile", "--group", "python.methods", "-d", "1", "-p", child_pid(python)), 1, "--group python.calls");
+}
+
+Test(ruby, collections_mark_and_sweep)
+{
+    struct moment before;
+    struct moment after;
+
+    churn(start_script("ruby", "work.rb"), &before, &after);
+    expect_same("collections", sum_rows(after.report, "ruby_gc_mark", "count"), own_change(before, after, "count"));
+    cr_expect_geq(sum_rows(after.report, "ruby_gc_sweep", "count"), own_change(before, after, "count"));
+
+    double paused = (double)(sum_rows(after.report, "ruby_gc_mark", "sum") + sum_rows(after.report, "ruby_gc_sweep", "sum"));
+
+    /* Ruby's figure is CPU time, which other programs cannot lengthen. */
+    cr_expect_geq(paused, 0.8e6 * (double)own_change(before, after, "time"), "%.0f ns against %s", paused, show_json(after.own));
+    cr_expect_leq(paused, (double)get_int(after.report, "elapsed_ns"));
+}
+
+Test(ruby, methods_need_a_tracepoint)
+{
+    struct child *ruby = start_script("ruby", "work.rb");
+    struct child *utally = utally_attach(ruby, "profile", "--group", "ruby.methods");
+
+    fixture_ask(ruby, "calls");
+    expect_note(utally_report(utally), "TracePoint");
+    fixture_ask(ruby, "trace");
+    fixture_ask(ruby, "calls");
+
+    struct json_object *leaf = find_metric(utally_finish(utally), "Leaf.twice");
+
+    expect_int(leaf, "count", 300);
+    expect_text(leaf, "callers/0/name", "Leaf.sum");
+}
