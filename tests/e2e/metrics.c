@@ -3,15 +3,15 @@
 
 Test(metrics, each_plain_kind_is_one_line)
 {
-    struct watch watch = watch_events(
-        "  - {name: calls, count: note, description: Notes}\n"
-        "  - {name: bytes, count: note, add: retval, where: retval > 0, unit: bytes}\n"
-        "  - {name: level, gauge: note, value: arg1}\n"
-        "  - {name: unset, gauge: end, value: arg1}\n"
-        "  - {name: sizes, hist: note, value: arg0, buckets: '2:0:20'}\n"
-        "  - {name: busy, count: run, add: duration}\n"
-        "  - {name: runs, time: run, buckets: '2:0:2', unit: ms}\n"
-        "  - {name: either, count: [note, run]}\n");
+    struct watch watch =
+        watch_events("  - {name: calls, count: note, description: Notes}\n"
+                     "  - {name: bytes, count: note, add: retval, where: retval > 0, unit: bytes}\n"
+                     "  - {name: level, gauge: note, value: arg1}\n"
+                     "  - {name: unset, gauge: end, value: arg1}\n"
+                     "  - {name: sizes, hist: note, value: arg0, buckets: '2:0:20'}\n"
+                     "  - {name: busy, count: run, add: duration}\n"
+                     "  - {name: runs, time: run, buckets: '2:0:2', unit: ms}\n"
+                     "  - {name: either, count: [note, run]}\n");
     struct interval run = perform(watch, "run 0 0 0 3000");
 
     perform(watch, "note 5 1", "note -3 9", "note 15 -4");
@@ -34,10 +34,11 @@ Test(metrics, each_plain_kind_is_one_line)
 
 Test(metrics, labels_have_names_for_their_values)
 {
-    struct watch watch = watch_events(
-        "  - name: notes\n"
-        "    by: {mode: {value: arg0, names: {-1: failed, 2: write}}}\n"
-        "    count: [{probe: note, by: {from: '\"note\"'}}, {probe: end, by: {from: '\"end\"'}}]\n");
+    struct watch watch =
+        watch_events("  - name: notes\n"
+                     "    by: {mode: {value: arg0, names: {-1: failed, 2: write}}}\n"
+                     "    count: [{probe: note, by: {from: '\"note\"'}}, {probe: end, by: {from: "
+                     "'\"end\"'}}]\n");
 
     perform(watch, "note 2", "note 2", "end 2", "note -1", "note 7");
 
@@ -54,7 +55,8 @@ Test(metrics, memory_is_read_at_entry_unless_the_return_is_asked_for)
     struct watch watch = watch_events(
         "  - {name: before, gauge: store, value: '*addr(stored)', where: retval != 0}\n"
         "  - {name: after, gauge: store, value: '*addr(stored)', at: return}\n"
-        "  - {name: change, gauge: store, value: '*addr(stored) - entry(*addr(stored))', at: return}\n");
+        "  - {name: change, gauge: store, value: '*addr(stored) - entry(*addr(stored))', at: "
+        "return}\n");
 
     perform(watch, "store 10", "store 17");
 
@@ -90,17 +92,17 @@ Test(metrics, variables_carry_a_value_between_probes)
 
 Test(metrics, the_first_alternative_that_resolves_is_used)
 {
-    struct watch watch = watch_events(
-        "  - {name: renamed, count: {first_of: [absent, note, end]}}\n"
-        "  - name: versioned\n"
-        "    count:\n"
-        "      probe: note\n"
-        "      first_of:\n"
-        "        - {if: {text: no such version}, add: 1}\n"
-        "        - {add: 'offsetof(absent, member)'}\n"
-        "        - {if: {symbol: stored}, add: 'offsetof(timespec, tv_nsec)'}\n"
-        "        - {add: 1000}\n"
-        "  - {name: partial, count: [note, {probe: absent, optional: true}]}\n");
+    struct watch watch =
+        watch_events("  - {name: renamed, count: {first_of: [absent, note, end]}}\n"
+                     "  - name: versioned\n"
+                     "    count:\n"
+                     "      probe: note\n"
+                     "      first_of:\n"
+                     "        - {if: {text: no such version}, add: 1}\n"
+                     "        - {add: 'offsetof(absent, member)'}\n"
+                     "        - {if: {symbol: stored}, add: 'offsetof(timespec, tv_nsec)'}\n"
+                     "        - {add: 1000}\n"
+                     "  - {name: partial, count: [note, {probe: absent, optional: true}]}\n");
 
     perform(watch, "note", "end");
 
@@ -134,7 +136,8 @@ Test(metrics, a_required_group_or_a_file_with_no_match_fails)
 
     expect_exit(utally_run("stat", "-d", "1", "-p", pid, "-m", metrics_file(typo)), 1, "colect");
     expect_exit(utally_run("stat", "-d", "1", "-p", pid, "-m",
-                           metrics_file(textf("%s  - {name: fine, count: note}\n  required: true\n", typo))),
+                           metrics_file(
+                               textf("%s  - {name: fine, count: note}\n  required: true\n", typo))),
                 1, "colect");
 }
 
@@ -152,7 +155,8 @@ Test(metrics, a_disabled_group_waits_to_be_named)
     const char *metrics = "  - {name: notes, count: note}\n"
                           "- {name: extra, enabled: false, metrics: [{name: ends, count: end}]}\n";
     struct watch watch = watch_events(metrics);
-    struct child *both = utally_attach(watch.target, "stat", "-m", metrics_file(metrics), "--group", "extra");
+    struct child *both =
+        utally_attach(watch.target, "stat", "-m", metrics_file(metrics), "--group", "extra");
 
     perform(watch, "note", "end", "end");
     cr_expect_null(lookup_metric(utally_finish(watch.utally), "ends"));

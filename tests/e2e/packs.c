@@ -36,7 +36,8 @@ Test(malloc, calls_and_sizes_on_request)
 {
     require_bpf();
 
-    struct json_object *report = utally_measure(fixture_start("packs/allocate"), "grow", "stat", "--group", "malloc.calls");
+    struct json_object *report =
+        utally_measure(fixture_start("packs/allocate"), "grow", "stat", "--group", "malloc.calls");
 
     expect_int(find_metric(report, "malloc_calls"), "value", 5010);
     expect_int(find_metric(report, "malloc_size"), "sum", 5000 * 2000 + (13 << 20));
@@ -47,7 +48,8 @@ Test(packs, a_printed_pack_works_as_a_file)
     require_bpf();
 
     const char *copy = temp_file("copy.yaml", utally_run("list", "--pack", "malloc")->out.text);
-    struct json_object *report = utally_measure(fixture_start("packs/allocate"), "grow", "stat", "-m", copy);
+    struct json_object *report =
+        utally_measure(fixture_start("packs/allocate"), "grow", "stat", "-m", copy);
 
     expect_int(find_metric(report, "malloc_heap", "area=large blocks"), "expansions/count", 11);
 }

@@ -21,4 +21,3 @@ struct watch watch_events(const char *metrics);
 /* Has the fixture make each call in turn. Returns the time that they took together. */
 struct interval perform_all(struct watch watch, const char *const *calls);
 #define perform(watch, ...) perform_all(watch, ARGV(__VA_ARGS__))
-

@@ -53,7 +53,9 @@ Test(markers, built_with_gcc)
 {
     const char *notes = child_run("readelf", "-n", fixture_path("marker_forms"))->out.text;
 
-    for (const char *const *form = ARGV("@$-5", "@%dil", "@(%rdi,%rsi,8)", "@counter(%rip)", "8+pair(%rip)", "(%rsp)"); *form; form++)
+    for (const char *const *form =
+             ARGV("@$-5", "@%dil", "@(%rdi,%rsi,8)", "@counter(%rip)", "8+pair(%rip)", "(%rsp)");
+         *form; form++)
         expect_contains(notes, *form);
     check_markers("marker_forms");
 }
@@ -68,7 +70,8 @@ Test(markers, work_in_commands_too)
     require_bpf();
 
     struct child *target = fixture_start("marker_forms");
-    struct json_object *report = utally_measure(target, "fire", "count", "usdt:marker_forms:forms:s*", "--where", "arg0 < 0");
+    struct json_object *report = utally_measure(
+        target, "fire", "count", "usdt:marker_forms:forms:s*", "--where", "arg0 < 0");
 
     expect_int(find_metric(report, "forms:site"), "value", 1);
     expect_int(find_metric(report, "forms:stack"), "value", 1);

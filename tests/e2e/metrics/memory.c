@@ -57,7 +57,8 @@ Test(gc, requested_collections_are_told_apart)
 {
     struct watch watch = watch_events(GC "  - {name: plain, gc: collect}\n");
 
-    perform(watch, "collect 1 7 100", "collect 1 7 200", "collect 1 6 300", "collect 1 8 400", "collect 2 0 500");
+    perform(watch, "collect 1 7 100", "collect 1 7 200", "collect 1 6 300", "collect 1 8 400",
+            "collect 2 0 500");
 
     struct json_object *report = utally_finish(watch.utally);
 
@@ -122,7 +123,8 @@ Test(heap, keeps_the_last_expansion_and_contraction_of_each_area)
 
 Test(heap, works_out_changes_from_sizes)
 {
-    struct watch watch = watch_events("  - {name: heap, heap: note, size: arg0, reason: '\"load\"'}\n");
+    struct watch watch =
+        watch_events("  - {name: heap, heap: note, size: arg0, reason: '\"load\"'}\n");
 
     perform(watch, "note 100", "note 100", "note 160", "note 150", "note 250");
 

@@ -5,9 +5,11 @@
 
 Test(spans, are_matched_by_key_across_threads)
 {
-    struct watch watch = watch_events("  - {name: s, start: begin, stop: end, key: arg0, by: arg1}\n"
-                                      "  - {name: t, start: begin, stop: end, key: arg0, add: duration}\n");
-    struct interval first = perform(watch, "thread begin 1 10", "idle 0 0 0 5000", "thread begin 2 20", "end 1");
+    struct watch watch =
+        watch_events("  - {name: s, start: begin, stop: end, key: arg0, by: arg1}\n"
+                     "  - {name: t, start: begin, stop: end, key: arg0, add: duration}\n");
+    struct interval first =
+        perform(watch, "thread begin 1 10", "idle 0 0 0 5000", "thread begin 2 20", "end 1");
     struct json_object *report = utally_report(watch.utally);
 
     expect_between(find_metric(report, "s", "key=10"), "sum", 5e6, first.after - first.before);
@@ -29,10 +31,10 @@ Test(spans, with_no_key_belong_to_a_thread)
 
 Test(spans, a_second_start_nests_replaces_or_is_ignored)
 {
-    struct watch watch = watch_events(
-        "  - {name: nest, start: begin, stop: end, by: arg0}\n"
-        "  - {name: replace, start: begin, stop: end, by: arg0, restart: replace}\n"
-        "  - {name: ignore, start: begin, stop: end, by: arg0, restart: ignore}\n");
+    struct watch watch =
+        watch_events("  - {name: nest, start: begin, stop: end, by: arg0}\n"
+                     "  - {name: replace, start: begin, stop: end, by: arg0, restart: replace}\n"
+                     "  - {name: ignore, start: begin, stop: end, by: arg0, restart: ignore}\n");
 
     perform(watch, "begin 1", "idle 0 0 0 1000", "begin 2", "end", "end");
 
@@ -56,7 +58,8 @@ Test(spans, are_filtered_and_labelled_on_the_way)
                                       "    by: {step: 0, result: retval}\n"
                                       "    where: arg0 > 0\n");
 
-    perform(watch, "begin 1", "update 4", "end 7", "begin 0", "update 5", "end 7", "begin 1", "end 8");
+    perform(watch, "begin 1", "update 4", "end 7", "begin 0", "update 5", "end 7", "begin 1",
+            "end 8");
 
     struct json_object *report = utally_finish(watch.utally);
 
@@ -68,9 +71,10 @@ Test(spans, are_filtered_and_labelled_on_the_way)
 
 Test(tasks, life_is_wait_and_execution_merged_over_workers)
 {
-    struct watch watch = watch_events(
-        "  - {name: jobs, task: {" TASK_PROBES ", finish: {probe: run, at: return}}, by: [arg1, arg2]}\n");
-    struct interval queued = perform(watch, "submit 0 1", "thread submit 0 2", "submit 0 3", "idle 0 0 0 20000");
+    struct watch watch = watch_events("  - {name: jobs, task: {" TASK_PROBES
+                                      ", finish: {probe: run, at: return}}, by: [arg1, arg2]}\n");
+    struct interval queued =
+        perform(watch, "submit 0 1", "thread submit 0 2", "submit 0 3", "idle 0 0 0 20000");
     struct interval longer = perform(watch, "thread run 2 7 1 6000");
     struct interval shorter = perform(watch, "thread run 1 7 1 2000");
 
@@ -92,7 +96,8 @@ Test(tasks, life_is_wait_and_execution_merged_over_workers)
 
 Test(tasks, one_seen_only_in_part_is_lost_and_skews_nothing)
 {
-    struct watch watch = watch_events("  - {name: jobs, task: {" TASK_PROBES ", finish: end}, by: arg1}\n");
+    struct watch watch =
+        watch_events("  - {name: jobs, task: {" TASK_PROBES ", finish: end}, by: arg1}\n");
 
     perform(watch, "submit 0 1", "run 1 5", "end"); /* whole */
     perform(watch, "run 2 6", "end");               /* never enqueued */

@@ -11,7 +11,8 @@ static struct moment check_collections(const char *fixture)
     struct moment after = {ask_figures(program, "churn"), utally_finish(utally)};
     int64_t cycles = own_change(before, after, "cycles");
     int64_t forced = own_change(before, after, "forced");
-    struct json_object *first = find_metric(after.report, "go_gc_pauses", "phase=sweep termination");
+    struct json_object *first =
+        find_metric(after.report, "go_gc_pauses", "phase=sweep termination");
     double paused = (double)sum_rows(after.report, "go_gc_pauses", "sum");
 
     expect_same("cycles", sum_rows(after.report, "go_gc_cycles", "value"), cycles);
@@ -19,10 +20,13 @@ static struct moment check_collections(const char *fixture)
     expect_int(first, "count", cycles);
     expect_int(first, "requested", forced);
     expect_between(first, "gc_percent", 1e-6, 100);
-    expect_between(find_metric(after.report, "go_gc_pauses", "phase=mark termination"), "count", (double)cycles, 2 * (double)cycles);
+    expect_between(find_metric(after.report, "go_gc_pauses", "phase=mark termination"), "count",
+                   (double)cycles, 2 * (double)cycles);
     expect_close("pause time", paused, (double)own_change(before, after, "paused"), 0);
-    expect_close("live heap", (double)sum_rows(after.report, "go_heap_live", "value"), (double)get_int(after.own, "live"), 0);
-    expect_same("growth", sum_rows(after.report, "go_heap", "expansions/bytes"), own_change(before, after, "mapped"));
+    expect_close("live heap", (double)sum_rows(after.report, "go_heap_live", "value"),
+                 (double)get_int(after.own, "live"), 0);
+    expect_same("growth", sum_rows(after.report, "go_heap", "expansions/bytes"),
+                own_change(before, after, "mapped"));
     return after;
 }
 
@@ -30,7 +34,8 @@ Test(go, collections_and_heap)
 {
     struct moment after = check_collections("packs/gowork");
 
-    expect_close("heap", (double)sum_rows(after.report, "go_heap", "size"), (double)get_int(after.own, "heap"), 0);
+    expect_close("heap", (double)sum_rows(after.report, "go_heap", "size"),
+                 (double)get_int(after.own, "heap"), 0);
 }
 
 Test(go, a_stripped_program_lacks_only_the_size)
@@ -44,7 +49,8 @@ Test(go, goroutines_are_tasks)
 {
     require_bpf();
 
-    struct json_object *report = utally_measure(fixture_start("packs/gowork"), "spawn", "stat", "--group", "go.goroutines");
+    struct json_object *report =
+        utally_measure(fixture_start("packs/gowork"), "spawn", "stat", "--group", "go.goroutines");
     struct json_object *tasks = find_metric(report, "go_goroutines");
 
     expect_int(tasks, "count", 1000);

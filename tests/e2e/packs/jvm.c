@@ -46,7 +46,8 @@ static struct pauses logged_pauses(void)
 static void check_collector(const char *name, struct moment *before, struct moment *after)
 {
     const char *tags = strcmp(name, "Z") == 0 ? "gc+phases" : "gc";
-    struct child *java = start_java(textf("-XX:+Use%sGC", name), textf("-Xlog:%s:file=%s", tags, temp_path("gc.log")));
+    struct child *java = start_java(textf("-XX:+Use%sGC", name),
+                                    textf("-Xlog:%s:file=%s", tags, temp_path("gc.log")));
     struct child *utally = utally_attach(java, "stat");
 
     fixture_ask(java, "figures");
@@ -59,11 +60,13 @@ static void check_collector(const char *name, struct moment *before, struct mome
 
     struct pauses all = logged_pauses();
 
-    expect_same("pauses", our_change(*before, *after, "jvm_gc_pauses", "count"), all.count - earlier.count);
-    expect_close("pause time", (double)our_change(*before, *after, "jvm_gc_pauses", "sum"), all.ns - earlier.ns,
-                 50e3 * (double)all.count);
+    expect_same("pauses", our_change(*before, *after, "jvm_gc_pauses", "count"),
+                all.count - earlier.count);
+    expect_close("pause time", (double)our_change(*before, *after, "jvm_gc_pauses", "sum"),
+                 all.ns - earlier.ns, 50e3 * (double)all.count);
     if (strcmp(name, "G1") != 0)
-        expect_same("cycles", our_change(*before, *after, "jvm_gc_cycles", "value"), own_change(*before, *after, "cycles"));
+        expect_same("cycles", our_change(*before, *after, "jvm_gc_cycles", "value"),
+                    own_change(*before, *after, "cycles"));
     cr_expect_geq(sum_rows(after->report, "jvm_gc_pauses", "requested"), REQUESTS);
     utally_finish(utally);
 }
@@ -75,7 +78,8 @@ static void check_heap(const char *name, const char *area, const char *own_size)
 
     check_collector(name, &before, &after);
 
-    struct json_object *full = find_metric(after.report, "jvm_gc_pauses", "cause=System.gc()", textf("collector=%s Full", name));
+    struct json_object *full = find_metric(after.report, "jvm_gc_pauses", "cause=System.gc()",
+                                           textf("collector=%s Full", name));
     struct json_object *heap = find_metric(after.report, "jvm_heap", area);
     struct json_object *earlier = lookup_metric(before.report, "jvm_heap", area);
     double free_bytes = (double)get_int(after.own, "free");
@@ -84,9 +88,11 @@ static void check_heap(const char *name, const char *area, const char *own_size)
     expect_between(full, "gc_percent", 1, 100);
     expect_close("free bytes", (double)get_int(full, "free_at_requested"), free_bytes, 2 * MIB);
     expect_int(heap, "size", get_int(after.own, own_size));
-    expect_same("growth", net_growth(heap) - (earlier ? net_growth(earlier) : 0), own_change(before, after, own_size));
+    expect_same("growth", net_growth(heap) - (earlier ? net_growth(earlier) : 0),
+                own_change(before, after, own_size));
     expect_between(heap, "expansions/last/duration", 1, 60e9);
-    expect_between(heap, "expansions/last/gc_count", 1, (double)sum_rows(after.report, "jvm_gc_pauses", "count"));
+    expect_between(heap, "expansions/last/gc_count", 1,
+                   (double)sum_rows(after.report, "jvm_gc_pauses", "count"));
     if (strcmp(name, "Parallel") != 0) /* it never shrinks on request */
         expect_text(heap, "contractions/last/reason", "System.gc()");
 }
@@ -128,8 +134,10 @@ Test(jvm, classes_and_compilers)
     struct json_object *compiles = find_metric(after.report, "JitMethodCompileTime");
     int64_t compiled = own_change(before, after, "compiles");
 
-    expect_same("classes", our_change(before, after, "jvm_classes_loaded", "value"), own_change(before, after, "classes"));
-    expect_close("verification", (double)our_change(before, after, "ClassVerificationTotalTime", "value"),
+    expect_same("classes", our_change(before, after, "jvm_classes_loaded", "value"),
+                own_change(before, after, "classes"));
+    expect_close("verification",
+                 (double)our_change(before, after, "ClassVerificationTotalTime", "value"),
                  1e6 * (double)own_change(before, after, "verify_ms"), 2e6);
     expect_same("compiles", our_change(before, after, "JitMethodCompileTime", "count"), compiled);
     expect_close("compile time", (double)our_change(before, after, "JitMethodCompileTime", "sum"),
@@ -155,5 +163,6 @@ Test(jvm, methods_name_the_missing_flag)
 {
     struct child *java = start_java("-XX:+UseSerialGC", "-Xint");
 
-    expect_note(utally_measure(java, "calls", "profile", "--group", "jvm.methods"), "-XX:+DTraceMethodProbes");
+    expect_note(utally_measure(java, "calls", "profile", "--group", "jvm.methods"),
+                "-XX:+DTraceMethodProbes");
 }

@@ -10,7 +10,8 @@ static struct child *start_node(const char *option, const char *another)
 {
     require_bpf();
     require_program("node");
-    return await_ready(child_start("node", "--expose-gc", option, another, source_path("tests/fixtures/packs/work.js")));
+    return await_ready(child_start("node", "--expose-gc", option, another,
+                                   source_path("tests/fixtures/packs/work.js")));
 }
 
 /* Adds up the number of milliseconds that follows `before_time` in each line that has `word`. */
@@ -45,14 +46,17 @@ Test(node, pauses_and_heap)
     struct json_object *young = find_metric(after.report, "node_young_heap");
     struct json_object *old = find_metric(after.report, "node_old_heap");
 
-    expect_same("pauses", our_change(before, after, "node_gc_pauses", "count"), all.count - earlier.count);
+    expect_same("pauses", our_change(before, after, "node_gc_pauses", "count"),
+                all.count - earlier.count);
     expect_same("full", get_int(full, "count"), read_trace(node, " ms: Mark-", " MB, ").count);
-    expect_close("pause time", (double)our_change(before, after, "node_gc_pauses", "sum"), all.ns - earlier.ns, 0);
+    expect_close("pause time", (double)our_change(before, after, "node_gc_pauses", "sum"),
+                 all.ns - earlier.ns, 0);
     expect_int(full, "requested", 2);
     expect_between(full, "gc_percent", 1, 100);
     expect_int(young, "size", get_int(after.own, "young"));
     expect_text(young, "expansions/last/reason", "allocation failure");
-    expect_close("old generation", (double)get_int(old, "size"), (double)get_int(after.own, "old"), 0);
+    expect_close("old generation", (double)get_int(old, "size"), (double)get_int(after.own, "old"),
+                 0);
     expect_text(old, "contractions/last/reason", "testing");
 }
 
@@ -65,7 +69,8 @@ Test(node, optimiser)
 
     struct json_object *jit = find_metric(utally_finish(utally), "node_optimize_time");
 
-    expect_same("optimised", get_int(jit, "count"), read_trace(node, "[completed compiling", " took ").count);
+    expect_same("optimised", get_int(jit, "count"),
+                read_trace(node, "[completed compiling", " took ").count);
 }
 
 Test(node, pool_tasks_by_kind)

@@ -13,10 +13,13 @@ static struct child *start_server(void)
     require_bpf();
     require_program(BIN "postgres");
     expect_exit(child_run("install", "-d", "-o", "postgres", "-m", "700", data), 0, NULL);
-    expect_exit(child_run(AS_POSTGRES, BIN "initdb", "--no-sync", "--no-locale", "-A", "trust", data), 0, NULL);
+    expect_exit(
+        child_run(AS_POSTGRES, BIN "initdb", "--no-sync", "--no-locale", "-A", "trust", data), 0,
+        NULL);
 
-    struct child *server = child_start(AS_POSTGRES, BIN "postgres", "-D", data, "-k", data, "-F", "--listen_addresses=",
-                                       "--autovacuum=off", "--shared_preload_libraries=pg_stat_statements",
+    struct child *server = child_start(AS_POSTGRES, BIN "postgres", "-D", data, "-k", data, "-F",
+                                       "--listen_addresses=", "--autovacuum=off",
+                                       "--shared_preload_libraries=pg_stat_statements",
                                        "--pg_stat_statements.track_planning=on");
 
     at_test_end(textf("kill -QUIT %d", server->pid));
@@ -33,7 +36,8 @@ static const char *ask(struct child *session, const char *query)
 
 static struct child *connect_to_server(const char **backend)
 {
-    struct child *session = child_start(BIN "psql", "-XqAt", "-h", temp_path("data"), "-U", "postgres");
+    struct child *session =
+        child_start(BIN "psql", "-XqAt", "-h", temp_path("data"), "-U", "postgres");
 
     *backend = ask(session, "select pg_backend_pid();");
     return session;
@@ -57,23 +61,30 @@ static void check_statements(struct child *utally, struct child *const sessions[
     await_condition(sum_rows(utally_report(utally), "postgres_query_time", "running") == 0);
 
     struct moment after = {.report = utally_report(utally)};
-    struct json_object *own = parse_json(ask(sessions[0],
-        "select json_build_array(calls, plans, total_exec_time * 1e6, total_plan_time * 1e6) "
-        "from pg_stat_statements where query like '%generate_series%';"));
+    struct json_object *own = parse_json(
+        ask(sessions[0],
+            "select json_build_array(calls, plans, total_exec_time * 1e6, total_plan_time * 1e6) "
+            "from pg_stat_statements where query like '%generate_series%';"));
 
     expect_same("queries", our_change(before, after, "postgres_query_time", "count"), QUERIES);
-    expect_same("transactions", our_change(before, after, "postgres_transactions", "count"), QUERIES);
-    expect_same("executions", our_change(before, after, "postgres_execute_time", "count"), get_int(own, "0"));
-    expect_same("plans", our_change(before, after, "postgres_plan_time", "count"), get_int(own, "1"));
-    expect_close("execution", (double)our_change(before, after, "postgres_execute_time", "sum"), get_double(own, "2"), 10e6);
-    expect_close("planning", (double)our_change(before, after, "postgres_plan_time", "sum"), get_double(own, "3"), 10e6);
+    expect_same("transactions", our_change(before, after, "postgres_transactions", "count"),
+                QUERIES);
+    expect_same("executions", our_change(before, after, "postgres_execute_time", "count"),
+                get_int(own, "0"));
+    expect_same("plans", our_change(before, after, "postgres_plan_time", "count"),
+                get_int(own, "1"));
+    expect_close("execution", (double)our_change(before, after, "postgres_execute_time", "sum"),
+                 get_double(own, "2"), 10e6);
+    expect_close("planning", (double)our_change(before, after, "postgres_plan_time", "sum"),
+                 get_double(own, "3"), 10e6);
 }
 
 static void check_lock_wait(struct child *utally, struct child *const sessions[2])
 {
     ask(sessions[0], "begin; lock table t; select 1;");
     child_send(sessions[1], "select count(*) from t;");
-    await_condition(strcmp(ask(sessions[0], "select count(*) from pg_locks where not granted;"), "1") == 0);
+    await_condition(
+        strcmp(ask(sessions[0], "select count(*) from pg_locks where not granted;"), "1") == 0);
     ask(sessions[0], "select pg_sleep(0.05);");
     ask(sessions[0], "rollback; select 1;");
     child_read_line(sessions[1]);

@@ -7,7 +7,8 @@ static struct child *start_script(const char *interpreter, const char *script)
 {
     require_bpf();
     require_program(interpreter);
-    return await_ready(child_start(interpreter, source_path(textf("tests/fixtures/packs/%s", script))));
+    return await_ready(
+        child_start(interpreter, source_path(textf("tests/fixtures/packs/%s", script))));
 }
 
 /* The script collects only while it churns. */
@@ -28,9 +29,11 @@ Test(python, collections_by_generation)
 
     churn(start_script(PYTHON, "work.py"), &before, &after);
     for (int i = 0; i < 3; i++) {
-        struct json_object *gc = find_metric(after.report, "python_gc_pauses", textf("generation=%d", i));
+        struct json_object *gc =
+            find_metric(after.report, "python_gc_pauses", textf("generation=%d", i));
 
-        expect_same("collections", get_int(gc, "count"), own_change(before, after, textf("stats/%d/collections", i)));
+        expect_same("collections", get_int(gc, "count"),
+                    own_change(before, after, textf("stats/%d/collections", i)));
         expect_between(gc, "gc_percent", 1, 100);
         collected += own_change(before, after, textf("stats/%d/collected", i));
     }
@@ -59,7 +62,9 @@ Test(python, calls_are_counted_but_cannot_be_timed)
     struct json_object *report = utally_measure(python, "calls", "stat", "--group", "python.calls");
 
     expect_int(find_metric(report, "python_calls", "function=leaf"), "value", 1000);
-    expect_exit(utally_run("profile", "--group", "python.methods", "-d", "1", "-p", child_pid(python)), 1, "--group python.calls");
+    expect_exit(
+        utally_run("profile", "--group", "python.methods", "-d", "1", "-p", child_pid(python)), 1,
+        "--group python.calls");
 }
 
 Test(ruby, collections_mark_and_sweep)
@@ -68,13 +73,17 @@ Test(ruby, collections_mark_and_sweep)
     struct moment after;
 
     churn(start_script("ruby", "work.rb"), &before, &after);
-    expect_same("collections", sum_rows(after.report, "ruby_gc_mark", "count"), own_change(before, after, "count"));
-    cr_expect_geq(sum_rows(after.report, "ruby_gc_sweep", "count"), own_change(before, after, "count"));
+    expect_same("collections", sum_rows(after.report, "ruby_gc_mark", "count"),
+                own_change(before, after, "count"));
+    cr_expect_geq(sum_rows(after.report, "ruby_gc_sweep", "count"),
+                  own_change(before, after, "count"));
 
-    double paused = (double)(sum_rows(after.report, "ruby_gc_mark", "sum") + sum_rows(after.report, "ruby_gc_sweep", "sum"));
+    double paused = (double)(sum_rows(after.report, "ruby_gc_mark", "sum") +
+                             sum_rows(after.report, "ruby_gc_sweep", "sum"));
 
     /* Ruby's figure is CPU time, which other programs cannot lengthen. */
-    cr_expect_geq(paused, 0.8e6 * (double)own_change(before, after, "time"), "%.0f ns against %s", paused, show_json(after.own));
+    cr_expect_geq(paused, 0.8e6 * (double)own_change(before, after, "time"), "%.0f ns against %s",
+                  paused, show_json(after.own));
     cr_expect_leq(paused, (double)get_int(after.report, "elapsed_ns"));
 }
 
