@@ -2,7 +2,7 @@
 #include "backend/prometheus/exposition.h"
 
 #include "backend/prometheus/bounds.h"
-#include "harness.h"
+#include "support/outputs.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* The formats that replace a file: `textfile` above all. */
-#include "harness.h"
+#include "support/outputs.h"
 
 #include <glob.h>
 #include <sys/resource.h>

@@ -1,7 +1,7 @@
 /* The `prometheus` format's server, with scrapers that behave and that do not. */
 #include "backend/prometheus/server.h"
 
-#include "harness.h"
+#include "support/outputs.h"
 
 #include <malloc.h>
 #include <poll.h>

@@ -1,5 +1,5 @@
 /* The `folded` and `pprof` formats, read by flamegraph.pl and by go tool pprof. */
-#include "harness.h"
+#include "support/outputs.h"
 #include "support/viewers.h"
 
 #include <fcntl.h>

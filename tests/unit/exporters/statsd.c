@@ -1,5 +1,5 @@
 /* The `statsd` format, against a socket of the test's own and against collectd. */
-#include "harness.h"
+#include "support/outputs.h"
 #include "util/buffer.h"
 
 #include <glob.h>

@@ -1,5 +1,5 @@
 /* The `syslog` format, on a socket in the test's folder. */
-#include "harness.h"
+#include "support/outputs.h"
 #include "util/buffer.h"
 
 #include <malloc.h>

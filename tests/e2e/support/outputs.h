@@ -2,9 +2,9 @@
 #pragma once
 
 #include "backend/registry.h"
-#include "support/network.h"
-#include "support/sample.h"
-#include "support/support.h"
+#include "network.h"
+#include "sample.h"
+#include "support.h"
 
 #include <errno.h>
 #include <event2/event.h>

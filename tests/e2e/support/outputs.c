@@ -1,4 +1,5 @@
-#include "harness.h"
+/* Drives formats through the registry. */
+#include "outputs.h"
 
 #include "util/buffer.h"
 #include "util/log.h"
