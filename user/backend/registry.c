@@ -5,7 +5,10 @@
 #include "util/log.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 extern const struct backend_ops backend_text;
 extern const struct backend_ops backend_json;
@@ -63,6 +66,20 @@ static int refuse_format(const char *output)
                 (int)strcspn(output, ":"), output, buffer_string(&names));
 }
 
+static bool is_recording(const char *path)
+{
+    char start[sizeof("{\"type\":\"begin\"")] = "";
+    struct stat status;
+
+    if (stat(path, &status) || !S_ISREG(status.st_mode))
+        return false;
+
+    auto_close int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+    return fd >= 0 && read(fd, start, sizeof(start) - 1) > 0 &&
+           strcmp(start, "{\"type\":\"begin\"") == 0;
+}
+
 int backend_check(const char *output)
 {
     const struct backend_ops *ops = find_format(output);
@@ -76,6 +93,8 @@ int backend_check(const char *output)
     if (destination && !*destination)
         return fail(-EINVAL, "-o %s has nothing after the colon; name a destination or drop it",
                     output);
+    if (ops != &backend_json && !sink_is_stdout(destination) && is_recording(destination))
+        return fail(-EINVAL, "-o %s would spoil a recording; name another file", output);
     return 0;
 }
 

@@ -5,7 +5,7 @@
 
 struct backends;
 
-/* Checks that the format exists and has the DEST it needs, opening nothing: else -EINVAL. */
+/* Checks that the format exists and has a DEST that suits it, changing nothing: else -EINVAL. */
 int backend_check(const char *output);
 /* Whether an output that passed that check writes to standard output. */
 bool backend_uses_stdout(const char *output);

@@ -42,7 +42,8 @@ static void inspect(struct sink *sink, int fd)
     struct stat status;
 
     sink->regular = fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
-    sink->fresh = !sink->regular || status.st_size == 0;
+    /* Only `>>` continues a file. After `>`, what is there came from others in the same script. */
+    sink->fresh = !sink->regular || status.st_size == 0 || !(fcntl(fd, F_GETFL) & O_APPEND);
     if (ioctl(fd, TIOCGWINSZ, &window) == 0)
         sink->columns = window.ws_col ? window.ws_col : DEFAULT_COLUMNS;
 }
@@ -104,6 +105,9 @@ static void complain(struct sink *sink, int error)
     if (!error || sink->quiet)
         return;
     sink->quiet = true;
+    /* `utally report FILE | head` loses nothing: the recording is still there. */
+    if (error == -EPIPE && !sink->live)
+        return;
     log_message(LOG_LEVEL_ERROR, "cannot write to %s: %s; reports are lost",
                 sink->path ? sink->path : "standard output",
                 error == -ETIMEDOUT ? "it has stalled" : file_strerror(error));

@@ -27,7 +27,7 @@ int sink_close(struct sink *sink);
 
 /* The width of the terminal that it writes to, or 0 if that is no terminal. */
 unsigned sink_columns(const struct sink *sink);
-/* Whether it held nothing when it was opened, and so needs any header. */
+/* Whether it does not continue an earlier output, and so needs any header. */
 bool sink_is_fresh(const struct sink *sink);
 /* Whether the reader has gone for good. */
 bool sink_is_gone(struct sink *sink);

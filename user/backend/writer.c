@@ -310,7 +310,8 @@ bool writer_is_gone(struct writer *writer)
 {
     pthread_mutex_lock(&writer->lock);
 
-    bool gone = writer->gone;
+    /* Asked for no event, poll tells only of a terminal that hung up or a pipe with no reader. */
+    bool gone = writer->gone || poll(&(struct pollfd){.fd = writer->fd}, 1, 0) > 0;
 
     pthread_mutex_unlock(&writer->lock);
     return gone;

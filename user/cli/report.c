@@ -26,12 +26,13 @@ struct moment {
     enum {
         MOMENT_NONE,
         MOMENT_OFFSET,
+        MOMENT_BEFORE_END,
         MOMENT_DATE,
         MOMENT_TIME_OF_DAY
     } kind;
     uint64_t offset_ns;
     struct tm clock;
-    bool utc;
+    bool zoned; /* `clock` has an offset from UTC; otherwise it is local time */
 };
 
 struct report_options {
@@ -57,8 +58,8 @@ static int parse_moment(const char *option, const char *text, struct moment *mom
     static const char *const forms[] = {"%FT%T", "%F %T", "%FT%R", "%F %R", "%F", "%T", "%R"};
 
     if (!strpbrk(text + (*text == '-'), ":-")) {
-        moment->kind = MOMENT_OFFSET;
-        return value_duration(option, text, &moment->offset_ns);
+        moment->kind = *text == '-' ? MOMENT_BEFORE_END : MOMENT_OFFSET;
+        return value_duration(option, text + (*text == '-'), &moment->offset_ns);
     }
     for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
         *moment = (struct moment){.kind = forms[i][1] == 'F' ? MOMENT_DATE : MOMENT_TIME_OF_DAY};
@@ -67,12 +68,14 @@ static int parse_moment(const char *option, const char *text, struct moment *mom
 
         if (rest && *rest == '.' && strchr(forms[i], 'T'))
             moment->offset_ns = (uint64_t)(MIN(strtod(rest, &rest), 1) * (double)NS_PER_S);
-        moment->utc = rest && strcasecmp(rest, "Z") == 0;
-        if (rest && (!*rest || moment->utc))
+        moment->zoned = rest && *rest;
+        if (moment->zoned)
+            rest = strptime(strcmp(rest, "z") == 0 ? "Z" : rest, "%z", &moment->clock);
+        if (rest && !*rest)
             return 0;
     }
-    return usage_error("%s takes a time into the run (90, 2m), a time of day (17:05:00) or a date "
-                       "and time (2027-01-02T17:05:00Z), not '%s'",
+    return usage_error("%s takes a time into the run (90, 2m) or before its end (-2m), a time of "
+                       "day (17:05:00) or a date and time (2027-01-02T17:05:00Z), not '%s'",
                        option, text);
 }
 
@@ -131,20 +134,22 @@ static uint64_t moment_offset(const struct moment *moment, const struct snapshot
 {
     if (moment->kind == MOMENT_NONE || moment->kind == MOMENT_OFFSET)
         return moment->kind == MOMENT_NONE ? fallback : moment->offset_ns;
+    if (moment->kind == MOMENT_BEFORE_END)
+        return last->elapsed_ns - MIN(moment->offset_ns, last->elapsed_ns);
 
     time_t start = (time_t)run_start(last);
     struct tm clock = moment->clock;
 
     if (moment->kind == MOMENT_TIME_OF_DAY) {
-        (moment->utc ? gmtime_r : localtime_r)(&start, &clock);
+        (moment->zoned ? gmtime_r : localtime_r)(&start, &clock);
         clock.tm_hour = moment->clock.tm_hour;
         clock.tm_min = moment->clock.tm_min;
         clock.tm_sec = moment->clock.tm_sec;
     }
     clock.tm_isdst = -1;
 
-    double seconds = (double)(moment->utc ? timegm(&clock) : mktime(&clock)) - run_start(last) +
-                     (double)moment->offset_ns / (double)NS_PER_S;
+    time_t when = moment->zoned ? timegm(&clock) - moment->clock.tm_gmtoff : mktime(&clock);
+    double seconds = (double)when - run_start(last) + (double)moment->offset_ns / (double)NS_PER_S;
     double length = (double)last->elapsed_ns / (double)NS_PER_S;
     double idle = MAX(SECONDS_PER_DAY - length, 2) / 2;
 
@@ -228,7 +233,8 @@ static int check_outputs(const struct report_options *options)
 
         if (colon && stat(options->path, &source) == 0 && stat(colon + 1, &status) == 0 &&
             source.st_dev == status.st_dev && source.st_ino == status.st_ino)
-            return fail(-EINVAL, "-o %s would write over the recording; name another file",
+            return fail(-EINVAL,
+                        "-o %s would add to the recording that is being read; name another file",
                         *output);
     }
     return 0;
@@ -314,8 +320,8 @@ int command_report(int argc, char **argv)
 {
     static const struct argp_option own[] = {
         {"from", KEY_FROM, "TIME",
-         .doc = "Only what happened after this: a time into the run (90, 2m), a time of day "
-                "(17:05) or a date and time"},
+         .doc = "Only what happened after this: a time into the run (90, 2m) or before its end "
+                "(-2m), a time of day (17:05) or a date and time"},
         {"to", KEY_TO, "TIME", .doc = "Only what happened before this"},
         {"each", KEY_EACH, .doc = "Every report as it was recorded, in place of one summary"},
         {"run", KEY_RUN, "RUN", .doc = "Only this run: a number from 1, 'last' or a session id"},

@@ -66,11 +66,14 @@ static void cell_change(struct table *table, const struct change *change)
         buffer_printf(out, "%+.1f%%", percent);
 }
 
-static void cell_counts(struct table *table, const struct change *change)
+static void cell_counts(struct table *table, const struct change *change, bool totals)
 {
     struct buffer *out = table_cell(table);
+    const struct row *row = change_row(change);
 
-    if (change_row(change)->kind == METRIC_GAUGE)
+    /* With --totals a count is the figure itself, and a counter with a unit holds no count. */
+    if (row->kind == METRIC_GAUGE || (row->kind == METRIC_COUNTER && row->unit) ||
+        (change->frequency && totals))
         return;
     if (change->older)
         buffer_unsigned(out, row_count(change->older));
@@ -95,7 +98,7 @@ static void add_change(const struct run_comparison *comparison, struct table *ta
     table_text(table, isnan(change->added_ns)
                           ? ""
                           : format_time(change->added_ns, comparison->options.look.unit_ns).text);
-    cell_counts(table, change);
+    cell_counts(table, change, comparison->options.totals);
     table_text(table, change_is_sampled(change) ? "sampled" : few ? "few samples" : "");
     table_style(table, STYLE_WARNING);
 }
@@ -123,6 +126,14 @@ static size_t write_section(const struct run_comparison *comparison, size_t firs
     return end;
 }
 
+static bool lengths_differ(const struct run_comparison *comparison)
+{
+    double older = (double)(comparison->older->elapsed_ns - comparison->older->start_ns);
+    double newer = (double)(comparison->newer->elapsed_ns - comparison->newer->start_ns);
+
+    return 100 * fabs(newer - older) > comparison->options.threshold_percent * MIN(older, newer);
+}
+
 void comparison_write_text(const struct run_comparison *comparison, struct buffer *out, bool colour)
 {
     auto_table struct table *runs = table_new("<|<|>|<|<");
@@ -138,6 +149,9 @@ void comparison_write_text(const struct run_comparison *comparison, struct buffe
         buffer_printf(out, "\n%zu figure%s within %g%%.\n", comparison->steady,
                       comparison->steady == 1 ? " is" : "s are",
                       comparison->options.threshold_percent);
+    if (!comparison->options.totals && lengths_differ(comparison))
+        buffer_puts(out, "The runs differ in length, and rates are compared. If they did the same "
+                         "work, use --totals.\n");
 }
 
 static void put_run(struct buffer *out, const char *key, const struct snapshot *run)

@@ -56,6 +56,14 @@ void reporter_stop(struct reporter *reporter)
     event_base_loopbreak(reporter->loop);
 }
 
+/* Nobody is left to read. A launched command is not ended for that: its work may matter. */
+static void stop_if_unread(struct reporter *reporter)
+{
+    if (!reporter->viewer && !session_command_pid(reporter->session) &&
+        backends_gone(reporter->backends))
+        reporter_stop(reporter);
+}
+
 static void report(struct reporter *reporter, enum report_reason reason)
 {
     if (reporter->finished || !reporter->options.output_count)
@@ -64,8 +72,7 @@ static void report(struct reporter *reporter, enum report_reason reason)
     auto_snapshot struct snapshot *snapshot = session_snapshot(reporter->session, reason);
 
     backends_report(reporter->backends, snapshot);
-    if (!reporter->viewer && backends_gone(reporter->backends))
-        reporter_stop(reporter);
+    stop_if_unread(reporter);
 }
 
 /* Returns the final snapshot, for the caller to unref, or NULL if it has been made before. */
@@ -128,6 +135,7 @@ static void on_signal(evutil_socket_t fd, short events, void *context)
     for (int i = 0; i < NSIG && read(fd, &info, sizeof(info)) == sizeof(info); i++) {
         if (info.ssi_signo == SIGHUP) {
             backends_reopen(reporter->backends);
+            stop_if_unread(reporter);
         } else if (info.ssi_signo == SIGUSR2) {
             if (!reporter->finished)
                 session_reset(reporter->session, NULL);
