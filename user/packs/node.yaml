@@ -5,9 +5,11 @@ applies: {symbol: node_module_register}
 anchors:
   - &node18
     text: 10.2.154.
-    reason: &unknown_v8 V8's layout is known only for Node 18 and 20
+    reason: &unknown_v8 V8's layout is known only for Node 18, 20, 22 and 24
   - &node20 {text: 11.3.244., reason: *unknown_v8}
-  - &known_node [*node18, *node20]
+  - &node22 {text: 12.4.254., reason: *unknown_v8}
+  - &node24 {text: 13.6.233., reason: *unknown_v8}
+  - &known_node [*node18, *node20, *node22, *node24]
   - &collect v8::internal::Heap::PerformGarbageCollection
   - &reasons
     -2: collection
@@ -64,6 +66,16 @@ groups:
         at: return
         heap:
           - first_of:
+              - &young24
+                probe: v8::internal::SemiSpaceNewSpace::Grow
+                if: *node24
+                size: "*(arg0 + 424) * 2"
+                change: "(*(arg0 + 424) - entry(*(arg0 + 424))) * 2"
+              - &young22
+                probe: v8::internal::SemiSpaceNewSpace::Grow
+                if: *node22
+                size: "*(arg0 + 208) * 2"
+                change: "(*(arg0 + 208) - entry(*(arg0 + 208))) * 2"
               - &young20
                 probe: v8::internal::SemiSpaceNewSpace::Grow
                 if: *node20
@@ -75,6 +87,8 @@ groups:
                 size: "*(arg0 + 560) * 2"
                 change: "(*(arg0 + 560) - entry(*(arg0 + 560))) * 2"
           - first_of:
+              - {<<: *young24, probe: v8::internal::SemiSpaceNewSpace::Shrink}
+              - {<<: *young22, probe: v8::internal::SemiSpaceNewSpace::Shrink}
               - {<<: *young20, probe: v8::internal::SemiSpaceNewSpace::Shrink}
               - {<<: *young18, probe: v8::internal::NewSpace::Shrink}
 

@@ -8,7 +8,7 @@ groups:
     metrics:
       - name: python_gc_pauses
         description: Collections
-        by: {generation: {}}
+        by: {generation: {names: {-1: automatic}}} # 3.13 chooses it after the function's entry
         restart: replace
         gc:
           start:
