@@ -1,0 +1,26 @@
+/* Sparklines, bars and charts over time. */
+#pragma once
+
+#include "dashboard/model.h"
+#include "util/format.h"
+
+/* These fill the pen's room. A `share` runs from 0 to 1. */
+void chart_bar(struct pen pen, enum style style, double share);
+void chart_split(struct pen pen, double share);
+void chart_spark(struct pen pen, const struct history *history, size_t track);
+
+/* Columns of the row's rate or level, with their scale. */
+void chart_over_time(const struct model *model, struct canvas *canvas, struct area area,
+                     const struct item *item);
+/* How long ago the first of `count` intervals was, and "now", at the ends of the pen's room. */
+void chart_time_axis(const struct model *model, struct pen pen, size_t track, size_t count);
+
+/* A histogram, one bar a line, and beside it a heat map with the same lines. */
+void chart_distribution(struct model *model, struct canvas *canvas, struct area area,
+                        const struct item *item);
+/* A task's wait beside its execution. */
+void chart_task(struct model *model, struct canvas *canvas, struct area area,
+                const struct item *item);
+
+/* A rate of the row's count, in its unit. */
+struct figure format_row_rate(const struct model *model, const struct row *row, double rate);

@@ -1,0 +1,125 @@
+/* Below the list: the selected row's charts and, beside the collector's, the recent resizes. */
+#include "dashboard/panel/charts.h"
+#include "dashboard/panel/panel.h"
+#include "dashboard/section.h"
+#include "dashboard/shorten.h"
+#include "snapshot/row.h"
+
+#include <inttypes.h>
+
+#define RESIZES_NARROW 31
+#define RESIZES_WIDE 66
+
+static void draw_rule(struct pen *pen, const char *title)
+{
+    pen_fill(*pen, STYLE_DIM, L'─', '-');
+    pen_take(pen, 1);
+    pen_printf(pen, STYLE_TITLE, " %s ", title);
+}
+
+static void add_remark(struct pen *pen, enum style style, const char *text)
+{
+    if (text && pen_room(pen) > MIN(pen_measure(pen, text), 30) + 2) {
+        auto_free char *fitted =
+            shorten_end(text, (size_t)pen_room(pen) - 2, canvas_text_mode(pen->canvas));
+
+        pen_printf(pen, style, " %s ", fitted);
+    }
+}
+
+static void draw_title(struct pen pen, const struct row *row)
+{
+    auto_free char *title =
+        shorten_title(row, (size_t)pen_room(&pen) - 4, canvas_text_mode(pen.canvas));
+    auto_free char *seen =
+        xasprintf("~ sampled: seen %s of the time", format_percent(100 * row->observed).text);
+    auto_free char *group = xasprintf("(%s)", row->group);
+    auto_free char *free_bytes = NULL;
+
+    if (row->kind == METRIC_GC && row->gc.free_at_requested != UNKNOWN)
+        free_bytes = xasprintf("%s free at the last explicit one",
+                               format_bytes((double)row->gc.free_at_requested).text);
+    draw_rule(&pen, title);
+    add_remark(&pen, STYLE_WARNING, row_is_sampled(row) ? seen : NULL);
+    add_remark(&pen, STYLE_PLAIN, row->cpu_clock ? "CPU clock" : NULL);
+    add_remark(&pen, STYLE_PLAIN, free_bytes);
+    add_remark(&pen, STYLE_PLAIN, row->description);
+    add_remark(&pen, STYLE_DIM, group);
+}
+
+static void draw_resize(const struct model *model, struct pen pen, const struct resize_event *event)
+{
+    bool wide = pen_room(&pen) > RESIZES_NARROW + 12;
+    auto_free char *change = concat(event->grew ? "+" : "-", format_bytes(known(event->bytes)).text, NULL);
+
+    pen_printf(&pen, STYLE_DIM, "%4.0fs",
+               -(double)(model->latest->elapsed_ns - event->elapsed_ns) / (double)NS_PER_S);
+    pen_printf(&pen, event->grew ? STYLE_WARNING : STYLE_GOOD, "%10s ", change);
+    if (wide)
+        pen_printf(&pen, STYLE_PLAIN, "%8s ", format_time(known(event->duration), model->unit_ns).text);
+    pen_text(&pen, STYLE_BOLD, event->reason ?: "-");
+    if (event->others)
+        pen_printf(&pen, STYLE_PLAIN, ", %" PRIu64 " more", event->others);
+    pen_printf(&pen, STYLE_DIM, "  %s", event->area);
+}
+
+static void draw_resizes(const struct model *model, struct canvas *canvas, struct area area)
+{
+    struct pen rule = pen_at(canvas, area_take_top(&area, 1), 0);
+    const struct resize_event *event;
+
+    draw_rule(&rule, history_resize(model->history, 0) ? "recent resizes" : "no resize yet");
+    for (int age = 0; age < area.height && (event = history_resize(model->history, (size_t)age)); age++)
+        draw_resize(model, pen_at(canvas, area, age), event);
+}
+
+static void draw_charts(struct model *model, struct canvas *canvas, struct area area,
+                        const struct item *item)
+{
+    draw_title(pen_at(canvas, area_take_top(&area, 1), 0), item->row);
+    if (item->row->kind == METRIC_TASK)
+        chart_task(model, canvas, area, item);
+    else if (row_histogram(item->row))
+        chart_distribution(model, canvas, area, item);
+    else
+        chart_over_time(model, canvas, area, item);
+}
+
+static void draw_heap(struct model *model, struct canvas *canvas, struct area area,
+                      const struct item *heap)
+{
+    int resizes = MIN(MAX(area.width / 2, RESIZES_NARROW), RESIZES_WIDE);
+
+    draw_charts(model, canvas, area_take_left(&area, area.width - resizes - 1), heap);
+    area_take_left(&area, 1);
+    draw_resizes(model, canvas, area);
+}
+
+/* The largest, or NULL. */
+static const struct row *main_heap(const struct snapshot *figures)
+{
+    const struct row *largest = NULL;
+
+    each_row (row, figures)
+        if (row->kind == METRIC_HEAP && (!largest || row->heap.size > largest->heap.size))
+            largest = row;
+    return largest;
+}
+
+void panel_detail(struct model *model, struct canvas *canvas, struct area area,
+                  const struct item *item)
+{
+    const struct row *heap = item->row->kind == METRIC_HEAP ? item->row : NULL;
+
+    /* A collection's own histogram is one Enter away. */
+    if (item->row->kind == METRIC_GC && !model->zoomed)
+        heap = main_heap(model_figures(model));
+    if (heap) {
+        struct item heap_item = section_item(model, &heap_table, heap);
+
+        history_watch(model->history, heap_item.track);
+        draw_heap(model, canvas, area, &heap_item);
+    } else {
+        draw_charts(model, canvas, area, item);
+    }
+}

@@ -1,0 +1,154 @@
+#include "dashboard/section.h"
+
+#include "snapshot/row.h"
+
+#include <fnmatch.h>
+#include <math.h>
+
+struct place {
+    double key;
+    const struct item *item;
+};
+
+size_t section_open(struct model *model, const struct table *table, const char *title)
+{
+    if (model->items.count && model->height > 20)
+        vec_push(&model->items, (struct item){.type = ITEM_BLANK});
+    vec_push(&model->items, (struct item){.type = ITEM_HEADING, .table = table, .title = title});
+    return model->items.count - 1;
+}
+
+void section_close(struct model *model, size_t heading)
+{
+    if (model->items.count == heading + 1)
+        model->items.count -= heading && model->items.items[heading - 1].type == ITEM_BLANK ? 2 : 1;
+}
+
+struct item section_item(struct model *model, const struct table *table, const struct row *row)
+{
+    size_t track = (size_t)(row - model_figures(model)->rows);
+
+    return (struct item){
+        .type = ITEM_ROW,
+        .track = (uint32_t)track,
+        .table = table,
+        .row = row,
+        .count = row_count(row),
+        .rate = row_is_level(row) ? NAN : history_value(model->history, track, 0),
+        .whole = NAN,
+        .sampled = row_is_sampled(row) || row->approximate,
+    };
+}
+
+bool filter_matches(const char *filter, const char *text)
+{
+    return strcasestr(text, filter) ||
+           (strpbrk(filter, "*?[") && fnmatch(filter, text, FNM_CASEFOLD) == 0);
+}
+
+static bool passes(const char *filter, const struct item *item)
+{
+    const struct row *row = item->row;
+
+    if (!*filter)
+        return true;
+    if (!row)
+        return filter_matches(filter, item->title);
+    for (size_t i = 0; i < row->label_count; i++)
+        if (filter_matches(filter, row->labels[i].value))
+            return true;
+    return filter_matches(filter, row->name);
+}
+
+/* Near enough to share out the columns, and far cheaper than the true width. */
+static size_t title_size(const struct item *item)
+{
+    const struct row *row = item->row;
+    size_t size = strlen(item->title ?: row->name);
+
+    for (size_t i = 0; !item->title && i < row->label_count; i++)
+        size += strlen(row->labels[i].value) + 2 +
+                (row->label_count > 1 ? strlen(row->labels[i].name) + 1 : 0);
+    return size;
+}
+
+void section_add(struct model *model, const struct item *item)
+{
+    if (!passes(model->filter.text, item))
+        return;
+    vec_push(&model->items, *item);
+
+    size_t size = title_size(item);
+
+    model->name_width = MAX(model->name_width, size);
+}
+
+static int by_position(const struct place *a, const struct place *b)
+{
+    return (a->item > b->item) - (a->item < b->item);
+}
+
+static int by_key(const void *left, const void *right)
+{
+    const struct place *a = left;
+    const struct place *b = right;
+
+    return (a->key < b->key) - (a->key > b->key) ?: by_position(a, b);
+}
+
+/* Here the key is only the direction. */
+static int by_name(const void *left, const void *right)
+{
+    const struct place *a = left;
+    const struct place *b = right;
+    const struct row *x = a->item->row;
+    const struct row *y = b->item->row;
+    int order = x && y ? strverscmp(x->name, y->name) : !x - !y;
+
+    for (size_t i = 0; x && y && !order && i < MIN(x->label_count, y->label_count); i++)
+        order = strverscmp(x->labels[i].value, y->labels[i].value);
+    return (a->key < 0 ? -order : order) ?: by_position(a, b);
+}
+
+static double key_of(const struct item *item, const struct column *column, bool reversed)
+{
+    double figure = column->figure ? column->figure(item) : 1;
+
+    if (isnan(figure))
+        return -INFINITY;
+    return reversed ? -figure : figure;
+}
+
+/* Moves each item to its place, along the cycles of the permutation. */
+static void arrange(struct item *items, struct place *places, size_t count)
+{
+    for (size_t start = 0; start < count; start++) {
+        struct item displaced = items[start];
+
+        for (size_t to = start; places[to].item;) {
+            size_t from = (size_t)(places[to].item - items);
+
+            items[to] = from == start ? displaced : items[from];
+            places[to].item = NULL;
+            to = from;
+        }
+    }
+}
+
+void section_sort(struct model *model, size_t first)
+{
+    const struct tab_state *state = &model->tabs[model->tab];
+    size_t count = model->items.count - first;
+
+    if (count < 2)
+        return;
+
+    struct item *items = &model->items.items[first];
+    const struct column *column = table_sort_column(items->table, state->sort);
+    auto_free struct place *places = xmalloc(count * sizeof(*places));
+
+    for (size_t i = 0; i < count; i++)
+        places[i] = (struct place){key_of(&items[i], column, state->reversed), &items[i]};
+    qsort(places, count, sizeof(*places), column->figure ? by_key : by_name);
+    arrange(items, places, count);
+}
