@@ -17,6 +17,7 @@ static const struct command commands[] = {
     {"hist", command_hist, "How is an argument or a return value distributed?"},
     {"profile", command_profile, "Where does the time go, by caller, callee and thread?"},
     {"stat", command_stat, "What is the runtime doing? Or, what do my own metrics say?"},
+    {"top", command_top, "All of that as a live dashboard."},
     {"list", command_list, "What can be probed, and which packs apply?"},
     {"report", command_report, "What does a recording say?"},
     {"diff", command_diff, "What got slower or more frequent between two recordings?"},

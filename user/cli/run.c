@@ -24,11 +24,12 @@ static bool profiles_everything(const struct run_request *request)
            names_nothing(&request->options->metric);
 }
 
-static int add_probes(struct spec *spec, const struct run_request *request)
+struct command_spec run_command_spec(const struct run_request *request)
 {
     const struct metric_options *metric = &request->options->metric;
     const struct backend_options *look = &request->options->output.backend;
-    const struct command_spec command = {
+
+    return (struct command_spec){
         .kind = request->kind,
         .probes = metric->probes.items,
         .probe_count = metric->probes.count,
@@ -41,7 +42,15 @@ static int add_probes(struct spec *spec, const struct run_request *request)
         .unit_ns = look->unit_ns,
         .cpu_clock = look->cpu_clock,
     };
+}
 
+static int add_probes(struct spec *spec, const struct run_request *request)
+{
+    const struct metric_options *metric = &request->options->metric;
+    const struct command_spec command = run_command_spec(request);
+
+    if (metric->probes.count && request->add_probes)
+        return request->add_probes(spec, request);
     if (metric->probes.count || (!request->packs && !metric->files.count))
         return spec_add_command(spec, &command);
     if (metric->value || metric->by.count || metric->where.count || metric->buckets)

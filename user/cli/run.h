@@ -18,6 +18,9 @@ struct run_request {
     bool packs;                        /* with no PROBE and no -m, use the packs' default groups */
     /* For a dashboard: no default output, and groups may be added or enabled later. */
     bool interactive;
+    /* If set, this makes the PROBEs' groups, in place of one group of `kind`. */
+    int (*add_probes)(struct spec *spec, const struct run_request *request);
+    void *context;
 };
 
 struct run {
@@ -35,3 +38,5 @@ void run_close(struct run *run);
 
 /* The first part of run_open: adds the groups that the request asks for. 0 or -errno. */
 int run_build_spec(struct spec *spec, const struct run_request *request);
+/* The PROBEs and the options that go with them. */
+struct command_spec run_command_spec(const struct run_request *request);

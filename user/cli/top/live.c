@@ -1,0 +1,231 @@
+/* The dashboard over a session, on the reporter's loop. */
+#include "cli/top/held_output.h"
+#include "cli/top/probes.h"
+#include "cli/top/top.h"
+
+struct live {
+    const struct top_options *options;
+    struct run run;
+    struct probes probes;
+    struct model *model;
+    struct dashboard *dashboard;
+};
+
+static struct session *session_of(const struct live *live)
+{
+    return reporter_session(live->run.reporter);
+}
+
+/* The same figures, without the groups of probes that were removed. */
+static struct snapshot *hide_removed(const struct live *live, struct snapshot *snapshot)
+{
+    struct snapshot *result = snapshot_like(snapshot);
+    struct group *groups = arena_array(result->arena, struct group, snapshot->group_count);
+
+    result->source = snapshot_ref(snapshot);
+    result->groups = groups;
+    result->group_count = 0;
+    for (size_t i = 0; i < snapshot->group_count; i++) {
+        const struct probe_group *known = probes_find(&live->probes, snapshot->groups[i].name);
+
+        if (!known || !known->removed)
+            groups[result->group_count++] = snapshot->groups[i];
+    }
+    return result;
+}
+
+static struct snapshot *now(void *context)
+{
+    auto_snapshot struct snapshot *snapshot = session_snapshot(session_of(context), REASON_SIGNAL);
+
+    return hide_removed(context, snapshot);
+}
+
+static void reset(void *context, const char *group)
+{
+    session_reset(session_of(context), group);
+}
+
+/* Packs may each have a group of one name. */
+static int switch_groups(struct live *live, const char *name, bool enabled)
+{
+    vec_each (group, &live->run.spec->groups)
+        if (strcmp((*group)->name, name) == 0)
+            (*group)->enabled = enabled;
+    return session_update(session_of(live));
+}
+
+static int enable(void *context, const char *group, bool enabled)
+{
+    int error = switch_groups(context, group, enabled);
+
+    if (error && enabled)
+        switch_groups(context, group, false);
+    return error;
+}
+
+static int add_probe(void *context, const char *text)
+{
+    struct live *live = context;
+    size_t count = live->probes.groups.count;
+    auto_free bool *was_on = xcalloc(count, sizeof(*was_on));
+
+    for (size_t i = 0; i < count; i++)
+        was_on[i] = live->probes.groups.items[i].group->enabled;
+
+    int error = probes_add(&live->probes, text) ?: session_update(session_of(live));
+
+    if (!error)
+        return 0;
+    for (size_t i = 0; i < live->probes.groups.count; i++) {
+        struct probe_group *known = &live->probes.groups.items[i];
+
+        if (known->group->enabled && (i >= count || !was_on[i])) {
+            known->group->enabled = false;
+            known->removed = true;
+        }
+    }
+    session_update(session_of(live));
+    return error;
+}
+
+static int remove_probe(void *context, const char *pattern)
+{
+    struct live *live = context;
+
+    return probes_remove(&live->probes, pattern) ?: session_update(session_of(live));
+}
+
+static const char *probe_of(void *context, const char *group)
+{
+    const struct probe_group *known = probes_find(&((struct live *)context)->probes, group);
+
+    return known ? known->probe : NULL;
+}
+
+static void suspend(void *context, bool suspended)
+{
+    session_suspend(session_of(context), suspended);
+}
+
+static int save(void *context, struct snapshot *snapshot, const char *path)
+{
+    return top_save(((struct live *)context)->options, snapshot, path);
+}
+
+static void quit(void *context)
+{
+    reporter_stop(((struct live *)context)->run.reporter);
+}
+
+static int begin(void *context)
+{
+    struct live *live = context;
+    const struct dashboard_options options = {
+        .terminal = live->options->terminal,
+        .interval_ns = live->options->run.timing.interval_ns,
+        .quit = quit,
+        .context = live,
+    };
+
+    return dashboard_open(reporter_loop(live->run.reporter), live->model, &options,
+                          &live->dashboard);
+}
+
+static void targets_gone(void *context, struct snapshot *final)
+{
+    struct live *live = context;
+
+    dashboard_finish(live->dashboard, hide_removed(live, final));
+}
+
+static void end(void *context)
+{
+    dashboard_close(((struct live *)context)->dashboard);
+}
+
+/* Before there is a screen, a message goes to standard error as well as to the log. */
+static void take_early_message(void *context, enum log_level level, const char *message)
+{
+    model_log(context, level, message);
+    log_set_sink(NULL, NULL);
+    log_message(level, "%s", message);
+    log_set_sink(take_early_message, context);
+}
+
+static int add_given_probes(struct spec *spec, const struct run_request *request)
+{
+    struct live *live = request->context;
+    int error = 0;
+
+    live->probes.spec = spec;
+    vec_each (probe, &request->options->metric.probes)
+        error = error ?: probes_add(&live->probes, *probe);
+    return error;
+}
+
+static enum tab first_tab(const struct probes *probes)
+{
+    static const enum tab tabs[] = {
+        [COMMAND_COUNT] = TAB_COUNTERS,
+        [COMMAND_TIME] = TAB_TIMERS,
+        [COMMAND_HIST] = TAB_TIMERS,
+        [COMMAND_PROFILE] = TAB_PROFILE,
+    };
+
+    return probes->groups.count ? tabs[probes->groups.items->kind] : TAB_OVERVIEW;
+}
+
+static int open_run(struct live *live, struct held_output *held)
+{
+    const struct top_options *options = live->options;
+    const struct run_request request = {
+        .options = &options->run,
+        .kind = options->kind,
+        .packs = true,
+        .interactive = true,
+        .add_probes = add_given_probes,
+        .context = live,
+    };
+
+    live->probes.model = run_command_spec(&request);
+    live->probes.has_kind = options->has_kind;
+    if (options->run.target.command && held_output_begin(held))
+        return EXIT_FAILURE;
+
+    int status = run_open(&live->run, &request);
+
+    held_output_end(held);
+    live->probes.spec = live->run.spec;
+    live->model->tab = first_tab(&live->probes);
+    return status;
+}
+
+int top_live(const struct top_options *options)
+{
+    static const struct source_ops ops = {
+        .now = now,
+        .reset = reset,
+        .enable = enable,
+        .add_probe = add_probe,
+        .remove_probe = remove_probe,
+        .probe_of = probe_of,
+        .suspend = suspend,
+        .save = save,
+    };
+    struct live live = {.options = options, .model = top_model_new(options)};
+    const struct reporter_viewer viewer = {begin, targets_gone, end, &live};
+    struct held_output held = {0};
+
+    live.model->source = (struct source){&ops, &live};
+    log_set_sink(take_early_message, live.model);
+
+    int status = open_run(&live, &held) ?: run_go(&live.run, &viewer);
+
+    run_close(&live.run);
+    log_set_sink(NULL, NULL);
+    held_output_show(&held);
+    model_free(live.model);
+    probes_free(&live.probes);
+    return status;
+}
