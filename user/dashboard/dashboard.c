@@ -2,8 +2,7 @@
 
 #include "dashboard/keys.h"
 #include "dashboard/panel/panel.h"
-
-#include <event2/event.h>
+#include "util/timer.h"
 
 /* The first screen has only zeros, so the second does not wait for a whole interval. */
 #define FIRST_WAIT_NS (250 * NS_PER_MS)
@@ -18,13 +17,6 @@ struct dashboard {
     char *error;
 };
 
-static void schedule(struct dashboard *dashboard, uint64_t ns)
-{
-    struct timeval wait = {(time_t)(ns / NS_PER_S), (suseconds_t)(ns % NS_PER_S / NS_PER_US)};
-
-    event_add(dashboard->on_tick, &wait);
-}
-
 static void on_event(evutil_socket_t fd, short what, void *context)
 {
     struct dashboard *dashboard = context;
@@ -32,7 +24,7 @@ static void on_event(evutil_socket_t fd, short what, void *context)
 
     (void)fd;
     if (what & EV_TIMEOUT) {
-        schedule(dashboard, dashboard->options.interval_ns);
+        set_timer(dashboard->on_tick, dashboard->options.interval_ns);
         model_refresh(dashboard->model);
         if (dashboard->model->refreshes == refreshes && !model_is_replay(dashboard->model))
             return;
@@ -71,7 +63,7 @@ static void press(void *context, int key)
         dashboard->in_job = false;
     }
     if (model->refreshes != refreshes)
-        schedule(dashboard, dashboard->options.interval_ns);
+        set_timer(dashboard->on_tick, dashboard->options.interval_ns);
     if (model->quit)
         dashboard->options.quit(dashboard->options.context);
 }
@@ -108,7 +100,7 @@ int dashboard_open(struct event_base *loop, struct model *model,
     };
     model->paused = model_is_replay(model);
     log_set_sink(take_message, opened);
-    schedule(opened, MIN(options->interval_ns, FIRST_WAIT_NS));
+    set_timer(opened->on_tick, MIN(options->interval_ns, FIRST_WAIT_NS));
     terminal_show(terminal, &screen, opened);
     *dashboard = opened;
     return 0;

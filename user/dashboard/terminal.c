@@ -17,6 +17,7 @@
 #include <event2/event.h>
 #include <fcntl.h>
 #include <langinfo.h>
+#include <locale.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
@@ -273,6 +274,7 @@ static int open_screen(struct terminal *terminal)
         return fail(-ENOTTY, "there is no terminal to read keys from; use --batch for plain text");
     if (!(terminal->spool = fdopen(memfd_create("screen", MFD_CLOEXEC), "w")))
         return fail(-EIO, "cannot make a buffer for the screen: %m");
+    (void)setlocale(LC_CTYPE, "");
     terminal->screen = start_curses(terminal->spool, terminal->input);
     if (!terminal->screen || !*capability("cup"))
         return fail(-ENOTTY,

@@ -10,6 +10,7 @@
 #include "backend/registry.h"
 #include "backend/sink.h"
 #include "util/log.h"
+#include "util/timer.h"
 
 #include <errno.h>
 #include <event2/event.h>
@@ -41,14 +42,6 @@ struct reporter {
     bool by_terminal; /* that signal was a Ctrl-C */
     bool terminated;  /* we sent the command a SIGTERM of our own */
 };
-
-static void set_timer(struct event *timer, uint64_t ns)
-{
-    uint64_t us = MAX(ns / NS_PER_US, 1);
-    uint64_t us_per_s = NS_PER_S / NS_PER_US;
-
-    event_add(timer, &(struct timeval){(time_t)(us / us_per_s), (suseconds_t)(us % us_per_s)});
-}
 
 void reporter_stop(struct reporter *reporter)
 {

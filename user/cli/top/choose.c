@@ -3,8 +3,7 @@
 #include "dashboard/picker.h"
 #include "spec/packs.h"
 #include "target/match.h"
-
-#include <event2/event.h>
+#include "util/timer.h"
 
 #define FIRST_WAIT_NS (300 * NS_PER_MS)
 #define LISTING_INTERVAL_NS (2 * NS_PER_S)
@@ -80,13 +79,6 @@ static void chooser_free(struct chooser *chooser)
         module_cache_free(chooser->cache);
 }
 
-static void schedule(struct event *timer, uint64_t ns)
-{
-    struct timeval wait = timeval_of(ns);
-
-    event_add(timer, &wait);
-}
-
 static void on_timer(evutil_socket_t fd, short what, void *context)
 {
     struct chooser *chooser = context;
@@ -96,11 +88,11 @@ static void on_timer(evutil_socket_t fd, short what, void *context)
     (void)what;
     if (event_base_get_running_event(chooser->loop) == chooser->on_listing) {
         list(chooser);
-        schedule(chooser->on_listing, LISTING_INTERVAL_NS);
+        set_timer(chooser->on_listing, LISTING_INTERVAL_NS);
     }
     if ((candidate = picker_unexamined(&chooser->picker))) {
         examine(chooser, candidate);
-        schedule(chooser->on_idle, 0);
+        set_timer(chooser->on_idle, 0);
     }
     terminal_redraw(chooser->terminal);
 }
@@ -138,8 +130,8 @@ static int offer(struct chooser *chooser, const struct terminal_options *options
     log_set_sink(ignore_message, NULL);
     chooser->on_listing = evtimer_new(chooser->loop, on_timer, chooser);
     chooser->on_idle = evtimer_new(chooser->loop, on_timer, chooser);
-    schedule(chooser->on_listing, FIRST_WAIT_NS);
-    schedule(chooser->on_idle, 0);
+    set_timer(chooser->on_listing, FIRST_WAIT_NS);
+    set_timer(chooser->on_idle, 0);
     terminal_show(chooser->terminal, &screen, chooser);
     event_base_dispatch(chooser->loop);
     event_free(chooser->on_listing);

@@ -2,8 +2,7 @@
 #include "backend/registry.h"
 #include "cli/top/top.h"
 #include "recording/recording.h"
-
-#include <event2/event.h>
+#include "util/timer.h"
 
 struct replay {
     const struct top_options *options;
