@@ -2,6 +2,7 @@
 
 #include "snapshot/combine.h"
 #include "snapshot/row.h"
+#include "util/text.h"
 
 #include <stdarg.h>
 
@@ -229,11 +230,11 @@ void model_say(struct model *model, enum log_level level, const char *format, ..
     va_list arguments;
 
     va_start(arguments, format);
-    char *text = xvasprintf(format, arguments);
+    auto_free char *text = xvasprintf(format, arguments);
     va_end(arguments);
 
     model_clear_status(model);
-    model->status = (struct message){level, text};
+    model->status = (struct message){level, text_escape(text, TEXT_LINES)};
     model->status_refresh = model->refreshes;
 }
 

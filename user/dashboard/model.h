@@ -46,7 +46,7 @@ struct model;
 struct prompt {
     const char *label; /* NULL: none is open */
     struct field field;
-    bool as_typed; /* it is accepted after each key, and Esc gives an empty answer */
+    bool as_typed;  /* it is accepted after each key, and Esc gives an empty answer */
     char *fallback; /* stands for an empty answer; or NULL */
     void (*accept)(struct model *model, const char *text);
 };

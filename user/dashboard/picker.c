@@ -157,7 +157,8 @@ static void draw_candidate(struct pen pen, const struct candidate *candidate, bo
                format_percent(candidate->cpu_percent).text,
                format_bytes((double)summary->resident_bytes).text);
     draw_cell(&pen, NAME_WIDTH, STYLE_BOLD, summary->name);
-    draw_cell(&pen, RUNTIME_WIDTH, STYLE_GOOD, candidate->examined ? candidate->runtime ?: "-" : "");
+    draw_cell(&pen, RUNTIME_WIDTH, STYLE_GOOD,
+              candidate->examined ? candidate->runtime ?: "-" : "");
     if (pen_room(&pen) > 8)
         draw_cell(&pen, pen_room(&pen), STYLE_PLAIN, summary->command);
     if (selected)

@@ -30,9 +30,8 @@ static double total_time(const struct model *model, const struct snapshot *profi
 {
     double total = 0;
 
-    each_row (row, profile)
-        if (is_shown(model, row))
-            total += known(time_of(model, &row->method.figures)->exclusive);
+    each_row(row, profile) if (is_shown(model, row)) total +=
+        known(time_of(model, &row->method.figures)->exclusive);
     return total;
 }
 
@@ -62,7 +61,8 @@ void profile_add_methods(struct model *model)
     double whole = total_time(model, profile);
     size_t heading = section_open(model, &method_table, NULL);
 
-    each_row (row, profile) {
+    each_row(row, profile)
+    {
         if (!is_shown(model, row))
             continue;
 
@@ -78,7 +78,7 @@ static void add_edges(struct model *model, const struct item *focus, const struc
                       const struct edge *edges, size_t count)
 {
     const struct snapshot *profile = model_profile(model);
-    const char *none = table == &caller_table ? "CALLERS: none probed" : "CALLEES: none probed";
+    const char *none = table == &caller_table ? "NO CALLERS" : "NO CALLEES";
     size_t heading = section_open(model, table, count ? NULL : none);
 
     for (const struct edge *edge = edges; edge < edges + count; edge++) {
@@ -108,7 +108,8 @@ void profile_add_focus(struct model *model)
     const struct snapshot *profile = model_profile(model);
     const struct row *marked = &model->trail.items[model->trail.count - 1].row;
 
-    each_row (row, profile) {
+    each_row(row, profile)
+    {
         if (!is_shown(model, row) || !is_marked(row, marked))
             continue;
 
@@ -129,7 +130,8 @@ bool profile_step_thread(struct model *model, int direction)
 {
     const char *next = NULL;
 
-    each_row (row, model->latest) {
+    each_row(row, model->latest)
+    {
         const char *thread = thread_of(row);
 
         if (thread && (!model->thread || strverscmp(thread, model->thread) * direction > 0) &&

@@ -118,7 +118,8 @@ char *shorten_title(const struct row *row, size_t width, enum text_mode mode)
 {
     auto_free char *labels = labels_of(row, width - MIN(width, strlen(row->name)), mode);
     /* The labels tell a metric's rows apart, so they may have two thirds of the room. */
-    auto_free char *name = shorten_name(row->name, width - MIN(width_of(labels), width * 2 / 3), mode);
+    auto_free char *name =
+        shorten_name(row->name, width - MIN(width_of(labels), width * 2 / 3), mode);
 
     if (width_of(name) + width_of(labels) > width)
         labels = replace(labels, cut_middle(labels, width - width_of(name), gap_for(mode)));

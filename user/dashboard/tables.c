@@ -33,12 +33,14 @@ static double share(const struct item *item)
 
 static double seen(const struct item *item)
 {
-    return item->type == ITEM_ROW && item->row ? 100 * item->row->observed : NAN;
+    bool applies = item->type == ITEM_ROW && item->row && row_is_sampled(item->row);
+
+    return applies ? 100 * item->row->observed : NAN;
 }
 
 static double running(const struct item *item)
 {
-    return (double)item->row->running;
+    return item->row->kind == METRIC_HISTOGRAM ? NAN : (double)item->row->running;
 }
 
 static double sum_of(const struct histogram *histogram)
@@ -115,6 +117,16 @@ const struct table counter_table = {"VALUE", {
     {"VALUE",       CELL_AMOUNT,      11, 0, amount},
     {"RATE",        CELL_RATE,        11, 0, rate},
     {"SHARE",       CELL_PERCENT,      6, 0, share},
+    SEEN,
+    {"TREND",       CELL_SPARK,        6, 1, NULL},
+    {"DESCRIPTION", CELL_DESCRIPTION, 24, 2, NULL},
+}};
+
+/* Counters of different groups, which are no shares of one whole. */
+const struct table mixed_counter_table = {"VALUE", {
+    NAME("COUNTER"),
+    {"VALUE",       CELL_AMOUNT,      11, 0, amount},
+    {"RATE",        CELL_RATE,        11, 0, rate},
     SEEN,
     {"TREND",       CELL_SPARK,        6, 1, NULL},
     {"DESCRIPTION", CELL_DESCRIPTION, 24, 2, NULL},

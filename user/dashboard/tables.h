@@ -27,7 +27,7 @@ struct item {
     double whole;              /* what its share is a share of */
     const struct split_time *time; /* of a method or edge, on the chosen clock */
     bool sampled;                  /* or it depends on something that is */
-    bool share_sampled; /* `whole` holds a sampled figure */
+    bool share_sampled;            /* `whole` holds a sampled figure */
 };
 
 enum cell_format {
@@ -57,8 +57,8 @@ struct table {
     struct column columns[MAX_COLUMNS + 1]; /* the name first; a NULL title ends them */
 };
 
-extern const struct table counter_table, timer_table, histogram_table, method_table, caller_table,
-    callee_table, gc_table, heap_table, task_table, group_table;
+extern const struct table counter_table, mixed_counter_table, timer_table, histogram_table,
+    method_table, caller_table, callee_table, gc_table, heap_table, task_table, group_table;
 
 /* Its title, or "NAME" for the first. */
 const char *column_name(const struct column *column);

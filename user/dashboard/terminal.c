@@ -28,7 +28,14 @@
 #define DRAIN_WAIT_MS 1000
 #define KEYS_PER_FRAME 256
 
-enum { ON_INPUT, ON_ROOM, ON_RESIZE, ON_STOP, EVENT_COUNT };
+enum {
+    ON_INPUT,
+    ON_ROOM,
+    ON_RESIZE,
+    ON_STOP,
+    ON_CONTINUE,
+    EVENT_COUNT
+};
 
 struct terminal {
     SCREEN *screen;
@@ -68,10 +75,10 @@ static const struct {
     wint_t code;
     int key;
 } function_keys[] = {
-    {KEY_UP, INPUT_UP},         {KEY_DOWN, INPUT_DOWN},     {KEY_LEFT, INPUT_LEFT},
-    {KEY_RIGHT, INPUT_RIGHT},   {KEY_PPAGE, INPUT_PAGE_UP}, {KEY_NPAGE, INPUT_PAGE_DOWN},
-    {KEY_HOME, INPUT_HOME},     {KEY_END, INPUT_END},       {KEY_BTAB, INPUT_BACK_TAB},
-    {KEY_ENTER, INPUT_ENTER},   {KEY_F(1), INPUT_F1},       {KEY_BACKSPACE, INPUT_BACKSPACE},
+    {KEY_UP, INPUT_UP},       {KEY_DOWN, INPUT_DOWN},     {KEY_LEFT, INPUT_LEFT},
+    {KEY_RIGHT, INPUT_RIGHT}, {KEY_PPAGE, INPUT_PAGE_UP}, {KEY_NPAGE, INPUT_PAGE_DOWN},
+    {KEY_HOME, INPUT_HOME},   {KEY_END, INPUT_END},       {KEY_BTAB, INPUT_BACK_TAB},
+    {KEY_ENTER, INPUT_ENTER}, {KEY_F(1), INPUT_F1},       {KEY_BACKSPACE, INPUT_BACKSPACE},
     {KEY_F(10), INPUT_F10},
 };
 
@@ -112,7 +119,8 @@ static void paint(struct terminal *terminal)
         for (int x = 0; x < canvas->width; x++) {
             const struct cell *cell = &canvas->cells[y * canvas->width + x];
             attr_t attributes = terminal->attributes[cell->style];
-            wchar_t text[] = {wcwidth(cell->character) > 0 ? cell->character : L'?', cell->accent, 0};
+            wchar_t text[] = {wcwidth(cell->character) > 0 ? cell->character : L'?', cell->accent,
+                              0};
 
             if (cell->character)
                 setcchar(&line[length++], text, attributes & ~A_COLOR,
@@ -219,6 +227,8 @@ static void on_signal(evutil_socket_t number, short what, void *context)
     (void)what;
     if (number == SIGTSTP)
         stop_until_continued(context);
+    if (number == SIGCONT) /* it may follow a SIGSTOP, of which there was no warning */
+        tty_reassert();
     take_size();
     terminal_redraw(context);
 }
@@ -295,9 +305,10 @@ static void watch(struct terminal *terminal, struct event_base *loop)
     events[ON_ROOM] = event_new(loop, STDOUT_FILENO, EV_WRITE, on_ready, terminal);
     events[ON_RESIZE] = evsignal_new(loop, SIGWINCH, on_signal, terminal);
     events[ON_STOP] = evsignal_new(loop, SIGTSTP, on_signal, terminal);
-    event_add(events[ON_INPUT], NULL);
-    event_add(events[ON_RESIZE], NULL);
-    event_add(events[ON_STOP], NULL);
+    events[ON_CONTINUE] = evsignal_new(loop, SIGCONT, on_signal, terminal);
+    for (size_t i = 0; i < EVENT_COUNT; i++)
+        if (i != ON_ROOM)
+            event_add(events[i], NULL);
 }
 
 bool terminal_is_usable(void)

@@ -1,4 +1,5 @@
-/* The user's terminal: shows canvases, reads keys, and is put back as it was however utally ends. */
+/* The user's terminal: shows canvases, reads keys, and is put back as it was however utally ends.
+ */
 #pragma once
 
 #include "dashboard/canvas.h"

@@ -10,8 +10,8 @@
 #include <termios.h>
 #include <unistd.h>
 
-static const int fatal_signals[] = {SIGSEGV, SIGBUS,  SIGFPE,  SIGILL,  SIGABRT,
-                                    SIGTRAP, SIGSYS,  SIGXCPU, SIGALRM, SIGVTALRM};
+static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGFPE,  SIGILL,  SIGABRT,
+                                    SIGTRAP, SIGSYS, SIGXCPU, SIGALRM, SIGVTALRM};
 
 /* All that a signal handler needs. */
 static struct {
@@ -74,16 +74,13 @@ static void arm_rescue(void)
     saved.held = true;
 }
 
-int tty_acquire(int input, const char *farewell)
+void tty_await_foreground(int fd)
 {
-    /* In the background this stops utally, until the modes are no longer the shell's own. */
-    tcdrain(input);
-    if (tcgetattr(input, &saved.modes) != 0)
-        return fail(-EIO, "cannot read the terminal's modes: %m; use --batch for plain text");
-    saved.input = input;
-    (void)snprintf(saved.farewell, sizeof(saved.farewell), "%s", farewell);
-    arm_rescue();
+    tcdrain(fd);
+}
 
+void tty_reassert(void)
+{
     struct termios modes = saved.modes;
 
     modes.c_lflag &= ~(tcflag_t)(ICANON | ECHO | ECHONL);
@@ -92,7 +89,18 @@ int tty_acquire(int input, const char *farewell)
     modes.c_oflag &= ~(tcflag_t)ONLCR;
     modes.c_cc[VMIN] = 1;
     modes.c_cc[VTIME] = 0;
-    tcsetattr(input, TCSANOW, &modes);
+    tcsetattr(saved.input, TCSANOW, &modes);
+}
+
+int tty_acquire(int input, const char *farewell)
+{
+    tty_await_foreground(input); /* until then the modes are the shell's own */
+    if (tcgetattr(input, &saved.modes) != 0)
+        return fail(-EIO, "cannot read the terminal's modes: %m; use --batch for plain text");
+    saved.input = input;
+    (void)snprintf(saved.farewell, sizeof(saved.farewell), "%s", farewell);
+    arm_rescue();
+    tty_reassert();
     return 0;
 }
 

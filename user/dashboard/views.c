@@ -13,7 +13,8 @@ static void add_kinds(struct model *model, const struct table *table, unsigned k
     const struct snapshot *figures = model_figures(model);
     size_t heading = section_open(model, table, NULL);
 
-    each_row (row, figures) {
+    each_row(row, figures)
+    {
         if (!(kinds & KIND(row->kind)))
             continue;
 
@@ -82,7 +83,8 @@ static void build_counters(struct model *model)
     const struct row *first_timer = NULL;
     const struct row *first = figures->rows;
 
-    each_row (row, figures) {
+    each_row(row, figures)
+    {
         const struct row *next = row + 1;
 
         if (!first_timer && row->kind == METRIC_TIMER)
@@ -171,7 +173,7 @@ static void build_overview(struct model *model)
     build_gc(model);
     build_timers(model);
     build_tasks(model);
-    add_kinds(model, &counter_table, KIND(METRIC_COUNTER) | KIND(METRIC_GAUGE));
+    add_kinds(model, &mixed_counter_table, KIND(METRIC_COUNTER) | KIND(METRIC_GAUGE));
     if (model->tab_rows[TAB_PROFILE] && !model->tab_rows[TAB_TIMERS])
         profile_add_methods(model);
     for (size_t most = (size_t)model->height; least < most;) {

@@ -84,7 +84,8 @@ static struct rig *start(const struct source_ops *ops, struct snapshot *(*make)(
 
 struct rig *rig_live(struct snapshot *(*make)(unsigned seconds))
 {
-    static const struct source_ops ops = {now, reset, enable, add_probe, remove_probe, probe_of, .save = save};
+    static const struct source_ops ops = {now,          reset,    enable,      add_probe,
+                                          remove_probe, probe_of, .save = save};
 
     return start(&ops, make, 0);
 }

@@ -2,6 +2,9 @@
 #include "cli/top/held_output.h"
 #include "cli/top/probes.h"
 #include "cli/top/top.h"
+#include "dashboard/tty.h"
+
+#include <unistd.h>
 
 struct live {
     const struct top_options *options;
@@ -211,6 +214,8 @@ int top_live(const struct top_options *options)
     const struct reporter_viewer viewer = {begin, targets_gone, end, &live};
     struct held_output held = {0};
 
+    /* Stopped later, with probes attached, utally could not keep them within the budget. */
+    tty_await_foreground(STDOUT_FILENO);
     live.model->source = (struct source){&ops, &live};
     log_set_sink(take_early_message, live.model);
 

@@ -67,7 +67,8 @@ static int add_group(struct probes *probes, enum command_kind kind, const char *
     struct group_spec *group = spec->groups.items[spec->groups.count - 1];
 
     group->description = kinds[kind].description;
-    vec_push(&probes->groups, (struct probe_group){group, arena_strdup(spec->arena, probe), kind, false});
+    vec_push(&probes->groups,
+             (struct probe_group){group, arena_strdup(spec->arena, probe), kind, false});
     return 0;
 }
 
@@ -109,8 +110,9 @@ int probes_remove(struct probes *probes, const char *pattern)
     bool found = false;
 
     vec_each (known, &probes->groups) {
-        if (known->removed || !(covers(pattern, known->probe) || covers(pattern, pattern_of(known)) ||
-                                strcmp(pattern, known->group->name) == 0))
+        if (known->removed ||
+            !(covers(pattern, known->probe) || covers(pattern, pattern_of(known)) ||
+              strcmp(pattern, known->group->name) == 0))
             continue;
         known->removed = found = true;
         known->group->enabled = false;

@@ -47,7 +47,8 @@ static int show(struct model *model, const struct top_options *top)
     if (error)
         return error;
 
-    const struct dashboard_options options = {top->terminal, top->run.timing.interval_ns, quit, loop};
+    const struct dashboard_options options = {top->terminal, top->run.timing.interval_ns, quit,
+                                              loop};
 
     error = dashboard_open(loop, model, &options, &dashboard);
     if (!error) {

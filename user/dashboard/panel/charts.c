@@ -25,6 +25,22 @@ struct figure format_row_rate(const struct model *model, const struct row *row, 
     return figure;
 }
 
+struct figure format_within(const struct model *model, double value, const char *unit, int width)
+{
+    struct figure figure = format_value(value, unit, model->unit_ns);
+
+    if ((int)strlen(figure.text) > width && model->unit_ns && unit && strcmp(unit, "ns") == 0) {
+        double unit_ns = (double)model->unit_ns;
+        struct figure whole = format_time(round(value / unit_ns) * unit_ns, model->unit_ns);
+
+        (void)snprintf(figure.text, sizeof(figure.text), "%.*s%s", (int)strcspn(whole.text, ". "),
+                       whole.text, strrchr(whole.text, ' '));
+    }
+    if ((int)strlen(figure.text) <= width)
+        return figure;
+    return unit_is_scaled(unit) ? format_value(value, unit, 0) : format_count(value);
+}
+
 /* How many of `steps` a share fills: at least one, unless it is nothing. */
 static int steps_of(double share, int steps)
 {
@@ -102,7 +118,7 @@ static void draw_scale(const struct model *model, struct pen pen, const struct r
 {
     pen.end--;
     pen_right(&pen, STYLE_PLAIN,
-              row_is_level(row) ? format_value(value, row_unit(row), model->unit_ns).text
+              row_is_level(row) ? format_within(model, value, row_unit(row), pen_room(&pen)).text
                                 : format_row_rate(model, row, value).text);
 }
 

@@ -22,5 +22,7 @@ void chart_distribution(struct model *model, struct canvas *canvas, struct area 
 void chart_task(struct model *model, struct canvas *canvas, struct area area,
                 const struct item *item);
 
+/* In full, and in the unit that the user chose, as far as `width` allows. */
+struct figure format_within(const struct model *model, double value, const char *unit, int width);
 /* A rate of the row's count, in its unit. */
 struct figure format_row_rate(const struct model *model, const struct row *row, double rate);

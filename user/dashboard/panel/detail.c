@@ -49,18 +49,24 @@ static void draw_title(struct pen pen, const struct row *row)
 
 static void draw_resize(const struct model *model, struct pen pen, const struct resize_event *event)
 {
-    bool wide = pen_room(&pen) > RESIZES_NARROW + 12;
-    auto_free char *change = concat(event->grew ? "+" : "-", format_bytes(known(event->bytes)).text, NULL);
+    bool wide = pen_room(&pen) > RESIZES_WIDE - 10;
+    auto_free char *change =
+        concat(event->grew ? "+" : "-", format_bytes(known(event->bytes)).text, NULL);
+    unsigned long long age = (model->latest->elapsed_ns - event->elapsed_ns) / NS_PER_S;
+    auto_free char *when = age >= 1000 ? xasprintf("-%llum", age / 60) : xasprintf("-%llus", age);
+    auto_free char *others = event->others ? xasprintf(" +%" PRIu64 " more", event->others) : NULL;
+    auto_free char *cause = concat(event->reason ?: "-", "  ", event->area, others, NULL);
 
-    pen_printf(&pen, STYLE_DIM, "%4.0fs",
-               -(double)(model->latest->elapsed_ns - event->elapsed_ns) / (double)NS_PER_S);
+    pen_printf(&pen, STYLE_DIM, "%5s", age ? when : "now");
     pen_printf(&pen, event->grew ? STYLE_WARNING : STYLE_GOOD, "%10s ", change);
     if (wide)
-        pen_printf(&pen, STYLE_PLAIN, "%8s ", format_time(known(event->duration), model->unit_ns).text);
-    pen_text(&pen, STYLE_BOLD, event->reason ?: "-");
-    if (event->others)
-        pen_printf(&pen, STYLE_PLAIN, ", %" PRIu64 " more", event->others);
-    pen_printf(&pen, STYLE_DIM, "  %s", event->area);
+        pen_printf(&pen, STYLE_PLAIN, "%8s ",
+                   format_time(known(event->duration), model->unit_ns).text);
+
+    auto_free char *fitted =
+        shorten_end(cause, (size_t)pen_room(&pen), canvas_text_mode(pen.canvas));
+
+    pen_text(&pen, STYLE_PLAIN, fitted);
 }
 
 static void draw_resizes(const struct model *model, struct canvas *canvas, struct area area)
@@ -69,7 +75,8 @@ static void draw_resizes(const struct model *model, struct canvas *canvas, struc
     const struct resize_event *event;
 
     draw_rule(&rule, history_resize(model->history, 0) ? "recent resizes" : "no resize yet");
-    for (int age = 0; age < area.height && (event = history_resize(model->history, (size_t)age)); age++)
+    for (int age = 0; age < area.height && (event = history_resize(model->history, (size_t)age));
+         age++)
         draw_resize(model, pen_at(canvas, area, age), event);
 }
 
@@ -100,9 +107,8 @@ static const struct row *main_heap(const struct snapshot *figures)
 {
     const struct row *largest = NULL;
 
-    each_row (row, figures)
-        if (row->kind == METRIC_HEAP && (!largest || row->heap.size > largest->heap.size))
-            largest = row;
+    each_row(row, figures) if (row->kind == METRIC_HEAP &&
+                               (!largest || row->heap.size > largest->heap.size)) largest = row;
     return largest;
 }
 

@@ -47,8 +47,8 @@ static struct bands bands_for(const struct histogram *a, const struct histogram 
         return bands;
     extent.bulk = MIN(extent.bulk, extent.last);
     bands.first = extent.first;
-    bands.step = howmany(extent.bulk - extent.first + 1,
-                         (uint32_t)lines - (extent.bulk < extent.last));
+    bands.step =
+        howmany(extent.bulk - extent.first + 1, (uint32_t)lines - (extent.bulk < extent.last));
     bands.count = MIN(lines, (int)((extent.last - extent.first) / bands.step) + 1);
     return bands;
 }
@@ -69,7 +69,8 @@ static void draw_labels(const struct model *model, struct canvas *canvas, struct
                                        : bucket_least(&bands->layout, bucket));
 
         pen.end--;
-        pen_right(&pen, STYLE_PLAIN, format_value(bound, row_unit(row), model->unit_ns).text);
+        pen_right(&pen, STYLE_PLAIN,
+                  format_within(model, bound, row_unit(row), pen_room(&pen)).text);
         if (clamps)
             pen_right(&pen, STYLE_PLAIN, "<=");
     }
@@ -119,7 +120,8 @@ static double draw_heat(const struct model *model, struct canvas *canvas, struct
     const struct slice *slice;
     double most = 0;
 
-    for (size_t age = 0; age < width && (slice = history_slice(model->history, track, age)); age++) {
+    for (size_t age = 0; age < width && (slice = history_slice(model->history, track, age));
+         age++) {
         for (size_t i = 0; i < slice->cell_count; i++) {
             double *rate = &rates[(size_t)band_of(bands, slice->cells[i].index) * width + age];
 

@@ -10,8 +10,9 @@
 static void draw_state(const struct model *model, struct pen *pen)
 {
     if (model_is_replay(model)) {
-        auto_free char *text = xasprintf(" REPLAY %.0f%%%s", 100 * model->source.ops->progress(model->source.context),
-                                         model->paused ? "" : " playing");
+        auto_free char *text =
+            xasprintf(" REPLAY %.0f%%%s", 100 * model->source.ops->progress(model->source.context),
+                      model->paused ? "" : " playing");
 
         pen_right(pen, STYLE_WARNING, text);
         return;
@@ -94,7 +95,9 @@ static void draw_tabs(const struct model *model, struct pen pen)
     bool wide = pen.canvas->width >= NARROW;
 
     pen_right(&pen, model->interval ? STYLE_WARNING : STYLE_PLAIN,
-              !model->interval ? "total" : wide ? "last interval" : "interval");
+              !model->interval ? "total"
+              : wide           ? "last interval"
+                               : "interval");
     for (enum tab tab = 0; tab < TAB_COUNT; tab++) {
         bool shown = tab == model->tab;
         enum style style = has_content(model, tab) ? STYLE_PLAIN : STYLE_DIM;

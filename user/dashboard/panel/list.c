@@ -29,6 +29,8 @@ static int width_of(const struct model *model, const struct column *column)
 {
     bool holds_times = column->format == CELL_VALUE || column->format == CELL_MAX;
 
+    if (column->format == CELL_PERCENT && model->sampled_rows)
+        return MAX(column->width, (int)strlen("~100.0%"));
     /* A time in a fixed unit has many digits. */
     return column->width + (holds_times && model->unit_ns ? 3 : 0);
 }
@@ -75,7 +77,9 @@ static void draw_heading_cell(const struct model *model, struct pen pen, const s
                               const struct column *column, bool sorted)
 {
     enum style style = sorted ? STYLE_SORTED : STYLE_HEADING;
-    const char *title = column->format == CELL_NAME && item->title ? item->title : column->title;
+    auto_free char *title =
+        shorten_name(column->format == CELL_NAME && item->title ? item->title : column->title,
+                     (size_t)pen_room(&pen), canvas_text_mode(pen.canvas));
 
     if (is_left_aligned(column))
         pen_text(&pen, style, title);
@@ -93,14 +97,6 @@ static void draw_heading_cell(const struct model *model, struct pen pen, const s
     }
 }
 
-/* In full if it fits. */
-static struct figure format_whole(double figure, int width)
-{
-    struct figure full = format_value(figure, NULL, 0);
-
-    return (int)strlen(full.text) <= width ? full : format_count(figure);
-}
-
 static struct figure format_cell(const struct model *model, const struct item *item,
                                  const struct column *column, int width)
 {
@@ -110,17 +106,13 @@ static struct figure format_cell(const struct model *model, const struct item *i
 
     if (column->format == CELL_RATE)
         return format_row_rate(model, item->row, figure);
-    if (column->format == CELL_PERCENT || column->format == CELL_SEEN)
+    if (column->format == CELL_SEEN) /* never rounded up to all of the time */
+        return isnan(figure) ? (struct figure){""} : format_percent(MIN(figure, 99.9));
+    if (column->format == CELL_PERCENT)
         return format_percent(figure);
     if (is_count)
-        return format_whole(figure, width);
-
-    const char *unit = item->row ? row_unit(item->row) : "ns";
-    struct figure text = format_value(figure, unit, model->unit_ns);
-
-    if ((int)strlen(text.text) > width)
-        text = format_value(figure, unit, 0);
-    return (int)strlen(text.text) > width && !strchr(text.text, ' ') ? format_count(figure) : text;
+        return format_within(model, figure, NULL, width);
+    return format_within(model, figure, item->row ? row_unit(item->row) : "ns", width);
 }
 
 static bool is_estimate(const struct item *item, const struct column *column)
@@ -137,8 +129,8 @@ static void draw_figure(const struct model *model, struct pen pen, const struct 
                         const struct column *column)
 {
     bool estimate = is_estimate(item, column);
-    bool bound = column->format == CELL_MAX && item->count &&
-                 row_histogram(item->row)->extremes_estimated;
+    bool bound =
+        column->format == CELL_MAX && item->count && row_histogram(item->row)->extremes_estimated;
     enum style style = item->type == ITEM_TOTAL ? STYLE_BOLD : STYLE_PLAIN;
 
     if (estimate || (column->format == CELL_SEEN && item->sampled))
@@ -238,6 +230,10 @@ void panel_list(struct model *model, struct canvas *canvas, struct area area)
 
     /* Line 0 is for a heading, so the page that scrolls is the rest, and begins at item 1. */
     cursor_reveal(cursor, count, area.height - 1);
+    /* A total cannot be selected, so it comes into view with the row above it. */
+    if (cursor->page > 1 && cursor->index + 1 == cursor->top + cursor->page &&
+        cursor->index + 1 < count && model->items.items[cursor->index + 1].type == ITEM_TOTAL)
+        cursor->top++;
     cursor->top = MAX(cursor->top, 1);
     draw_line(model, pen_at(canvas, area, 0), heading_above(model, cursor->top - 1), false);
     for (size_t i = cursor->top; i < MIN(count, cursor->top + cursor->page); i++) {

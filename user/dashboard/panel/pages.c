@@ -99,8 +99,9 @@ void panel_log(struct model *model, struct canvas *canvas, struct area area)
     heading(&page, latest->note_count ? "NOTES" : "NOTES: none");
     for (size_t i = 0; i < latest->note_count; i++) {
         auto_free char *text = xasprintf("%s: %s", latest->notes[i].subject, latest->notes[i].text);
+        auto_free char *line = text_escape(text, TEXT_LINE);
 
-        paragraph(&page, STYLE_PLAIN, text);
+        paragraph(&page, STYLE_PLAIN, line);
     }
     heading(&page, model->message_count ? "MESSAGES, the newest first" : "MESSAGES: none");
     for (size_t age = 0; age < MIN(model->message_count, MAX_MESSAGES); age++) {
