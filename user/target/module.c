@@ -142,6 +142,21 @@ int module_file_offset(const struct module *module, uint64_t address, uint64_t *
     return 0;
 }
 
+region_list module_regions(const struct module *module)
+{
+    region_list regions = {0};
+
+    vec_each (section, &module->image->sections) {
+        const GElf_Shdr *header = &section->header;
+
+        if (header->sh_flags & SHF_ALLOC && header->sh_type != SHT_NOBITS && section->contents.size)
+            vec_push(&regions,
+                     (struct region){section->name, header->sh_addr, section->contents.size,
+                                     header->sh_flags & SHF_EXECINSTR});
+    }
+    return regions;
+}
+
 const uint8_t *module_section(struct module *module, const char *name, uint64_t *address,
                               size_t *size)
 {
