@@ -142,19 +142,19 @@ int module_file_offset(const struct module *module, uint64_t address, uint64_t *
     return 0;
 }
 
-region_list module_regions(const struct module *module)
+loaded_section_list module_loaded_sections(const struct module *module)
 {
-    region_list regions = {0};
+    loaded_section_list sections = {0};
 
     vec_each (section, &module->image->sections) {
         const GElf_Shdr *header = &section->header;
 
         if (header->sh_flags & SHF_ALLOC && header->sh_type != SHT_NOBITS && section->contents.size)
-            vec_push(&regions,
-                     (struct region){section->name, header->sh_addr, section->contents.size,
-                                     header->sh_flags & SHF_EXECINSTR});
+            vec_push(&sections,
+                     (struct loaded_section){section->name, header->sh_addr, section->contents.size,
+                                             header->sh_flags & SHF_EXECINSTR});
     }
-    return regions;
+    return sections;
 }
 
 const uint8_t *module_section(struct module *module, const char *name, uint64_t *address,

@@ -50,14 +50,14 @@ struct usdt_site {
 typedef VEC(const struct usdt_site *) usdt_list;
 
 /* A section that is loaded from the file. */
-struct region {
+struct loaded_section {
     const char *name;
     uint64_t address;
     size_t size;
     bool is_code;
 };
 
-typedef VEC(struct region) region_list;
+typedef VEC(struct loaded_section) loaded_section_list;
 
 enum module_abi {
     ABI_SYSTEM_V,
@@ -98,7 +98,7 @@ const char *module_import_at(struct module *module, uint64_t slot);
 /* If that name is of a function that the module defines itself, its address. Otherwise 0. */
 uint64_t module_own_import_at(struct module *module, uint64_t slot);
 /* Empty if the module has no section table. The caller frees the list. */
-region_list module_regions(const struct module *module);
+loaded_section_list module_loaded_sections(const struct module *module);
 /* The contents of a section, or NULL. */
 const uint8_t *module_section(struct module *module, const char *name, uint64_t *address,
                               size_t *size);
