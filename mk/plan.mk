@@ -14,9 +14,12 @@ $(call fixture_variant,plan/throws-embedded,plan/throws.cc,$(CXX) -static-libstd
 $(call fixture_variant,plan/throws-static,plan/throws.cc,$(CXX) -static)
 $(call fixture_variant,plan/throws-stripped,plan/throws.cc,$(CXX) -static -s)
 $(call fixture_variant,plan/moved-static,plan/moved.c,$(CC) -static)
-$(call fixture_variant,plan/fibers-by-hand,plan/fibers.c,$(CC) -DBY_HAND)
-$(call fixture_variant,plan/fibers-stripped,plan/fibers.c,$(CC) -DBY_HAND -s -rdynamic)
+$(call fixture_variant,plan/fibers-by-hand,plan/fibers.c,$(CC) -DBY_HAND='".text"')
+$(call fixture_variant,plan/fibers-elsewhere,plan/fibers.c,$(CC) -DBY_HAND='".by_hand"')
+$(call fixture_variant,plan/fibers-stripped,plan/fibers.c,$(CC) -DBY_HAND='".text"' -s -rdynamic)
 $(call fixture_variant,plan/fibers-preempted,plan/fibers.c,$(CC) -DPREEMPT)
+$(call fixture_variant,plan/carved-no-plt,plan/carved.c,$(CC) -fno-plt)
+$(call fixture_variant,plan/carved-static,plan/carved.c,$(CC) -static)
 $(FIXTURES)/plan/cancels: FIXTURE_FLAGS += -fexceptions
 $(FIXTURES)/plan/libraries: FIXTURE_FLAGS += -fno-builtin
 $(FIXTURES)/plan/libraries: FIXTURE_LIBS += -lsqlite3
@@ -27,9 +30,10 @@ $(FIXTURES)/plan/panics-dynamic: tests/fixtures/plan/panics.rs
 		-C link-arg=-Wl,-rpath,$$($(RUSTC) --print target-libdir) -o $@ $<
 
 PLAN_FIXTURES := shapes.so plain throws throws-embedded throws-static throws-stripped moved-static \
-	panics cancels fibers fibers-by-hand fibers-stripped altstack goroutines
+	panics cancels fibers fibers-by-hand fibers-stripped fibers-elsewhere carved carved-no-plt \
+	carved-static altstack goroutines
 MOVED_FIXTURES := $(MOVED_VARIANTS:%=plan/moved-%)
 $(call test_needs,unit-plan,$(PLAN_FIXTURES:%=plan/%) $(MOVED_FIXTURES))
 $(call test_needs,e2e-moved,$(MOVED_FIXTURES) plan/libraries)
 $(call test_needs,e2e-safety,$(addprefix plan/,$(PLAN_FIXTURES) throws.so loads panics-dynamic \
-	fibers-preempted native.so Jitted.jar))
+	fibers-preempted native.so Jitted.jar $(call with_current_go,goroutines)))

@@ -1,7 +1,31 @@
-/* Reads single instructions from a module, with no regard to control flow. */
+/* Reads bytes and single instructions from a module, with no regard to control flow. */
 #include "plan/flow.h"
 
+#include <unistd.h>
+
 #define MAX_SWEEP (1 << 20)
+#define CHUNK_SIZE 65536
+
+/* Reads the file in pieces: mapped pages would count against utally's memory. */
+bool code_read_section(const struct module *module, const struct loaded_section *section,
+                       bool (*visit)(const struct chunk *chunk, void *context), void *context)
+{
+    auto_free uint8_t *bytes = xmalloc(CHUNK_SIZE + MAX_INSTRUCTION_SIZE);
+    uint64_t offset;
+
+    for (size_t done = 0; done < section->size; done += CHUNK_SIZE) {
+        size_t available = MIN(section->size - done, CHUNK_SIZE + MAX_INSTRUCTION_SIZE);
+        struct chunk chunk = {bytes, section->address + done, MIN(available, CHUNK_SIZE),
+                              available};
+
+        if (module_file_offset(module, chunk.address, &offset) ||
+            pread(module_fd(module), bytes, available, (off_t)offset) != (ssize_t)available)
+            return false;
+        if (!visit(&chunk, context))
+            break;
+    }
+    return true;
+}
 
 bool code_decode(const struct module *module, uint64_t address, struct instruction *code)
 {

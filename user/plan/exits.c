@@ -48,13 +48,9 @@ static bool ends_soon(const struct flow *flow, const struct node *node)
         node = flow_successor(flow, node, node->code.target ? EDGE_TAKEN : EDGE_NEXT);
     if (!node || node->code.control == CONTROL_RETURN || node->code.control == CONTROL_STOP)
         return true;
-    if (node->code.control != CONTROL_CALL)
-        return false;
-
-    struct callee callee = code_callee(flow->module, &node->code);
-
-    return !flow_successor(flow, node, EDGE_NEXT) ||
-           names_traits(names_of_callee(flow->module, &callee)) & TRAIT_FATAL;
+    return node->code.control == CONTROL_CALL &&
+           (!flow_successor(flow, node, EDGE_NEXT) ||
+            names_traits_of_call(flow->module, &node->code) & TRAIT_FATAL);
 }
 
 static bool is_cheap(const struct cover *cover, const struct node *node)

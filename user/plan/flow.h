@@ -112,6 +112,17 @@ void flow_link(struct flow *flow, uint32_t from, uint32_t to, enum edge_kind kin
 bool flow_adopt(struct flow *flow, uint64_t address);
 
 /* code.c */
+/* Part of a section. The `size` bytes are followed by enough to finish an instruction. */
+struct chunk {
+    const uint8_t *bytes;
+    uint64_t address;
+    size_t size;
+    size_t available;
+};
+
+/* Visits chunks until `visit` returns false. Returns false if the file cannot be read. */
+bool code_read_section(const struct module *module, const struct loaded_section *section,
+                       bool (*visit)(const struct chunk *chunk, void *context), void *context);
 bool code_decode(const struct module *module, uint64_t address, struct instruction *code);
 /* The slot that the stub at `address` jumps through, as in the PLT, or 0. */
 uint64_t code_stub_slot(const struct module *module, uint64_t address);

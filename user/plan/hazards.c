@@ -8,9 +8,7 @@
 #include "plan/planner.h"
 
 #include <fnmatch.h>
-#include <unistd.h>
 
-#define CHUNK_SIZE 65536
 #define MAX_OPTIONAL_SCAN (16 << 20)
 
 struct survey {
@@ -19,7 +17,9 @@ struct survey {
     bool has_imports;
     bool handles_signals;
     bool knows_runtime; /* its names have shown whether anything uses its unwinder */
-    uint64_t checked;   /* the last function whose flow was read */
+    bool has_longjmp;
+    VEC(uint64_t) setjmps; /* those that are linked in */
+    const struct loaded_section *section;
 };
 
 static bool is_named(const struct module *module, const char *const *patterns, size_t count)
@@ -67,6 +67,7 @@ static void note_name(struct survey *survey, const char *name)
     survey->hazards->loads_code |= !!(traits & TRAIT_LOADS);
     survey->hazards->execs |= !!(traits & TRAIT_EXECS);
     survey->handles_signals |= !!(traits & TRAIT_HANDLES_SIGNALS);
+    survey->has_longjmp |= !!(traits & TRAIT_JUMPS);
     if (traits & TRAIT_UNWINDS)
         deed = "unwind stacks";
     else if (traits & TRAIT_WALKS)
@@ -94,8 +95,11 @@ static void visit_if_linked(const char *name, void *context)
     struct survey *survey = context;
     uint64_t address;
 
-    if (!module_symbol_address(survey->planner->module, name, &address) &&
-        strncmp(name, "_Unwind_", strlen("_Unwind_")) != 0 &&
+    if (module_symbol_address(survey->planner->module, name, &address))
+        return;
+    if (names_traits(name) & TRAIT_SETS_JUMP)
+        vec_push(&survey->setjmps, address);
+    if (strncmp(name, "_Unwind_", strlen("_Unwind_")) != 0 &&
         strcmp(name, "pthread_setcanceltype") != 0)
         note_name(survey, name);
 }
@@ -150,43 +154,107 @@ static void check_stack_load(struct survey *survey, const struct instruction *co
         note_stack_load(survey, STACK_SWITCHED, code->address);
 }
 
-/* Reads the file in pieces: mapped pages would count against utally's memory. */
-static void scan_code(struct survey *survey, uint64_t address, size_t size)
+/* The jmp_buf that a call is given, or 0 if it is not a global one. */
+static int64_t buffer_of(const struct flow *flow, const struct node *call)
 {
-    const struct module *module = survey->planner->module;
-    auto_free uint8_t *bytes = xmalloc(CHUNK_SIZE + MAX_INSTRUCTION_SIZE);
-    uint64_t offset;
+    int64_t address;
 
-    for (size_t done = 0; done < size && !survey->hazards->interrupts; done += CHUNK_SIZE) {
-        size_t length = MIN(size - done, CHUNK_SIZE + MAX_INSTRUCTION_SIZE);
-        struct instruction code;
+    return trace_constant(flow, call, plan_argument(ABI_SYSTEM_V, 0).reg, &address) ? address : 0;
+}
 
-        if (module_file_offset(module, address + done, &offset) ||
-            pread(module_fd(module), bytes, length, (off_t)offset) != (ssize_t)length) {
-            note_upset(survey, "has code that cannot be read", false);
-            return;
-        }
-        for (size_t at = 0;
-             (at = arch_find_stack_load(bytes, length, at)) < MIN(length, CHUNK_SIZE); at++)
-            if (arch_decode(bytes + at, length - at, address + done + at, &code))
-                check_stack_load(survey, &code);
-    }
+/* Coroutines in portable C save their own place, and then jump to another's. */
+static void check_setjmp(struct survey *survey, const struct instruction *code)
+{
+    struct module *module = survey->planner->module;
+    struct symbol function;
+
+    if (!(names_traits_of_call(module, code) & TRAIT_SETS_JUMP) ||
+        !module_function_at(module, code->address, &function))
+        return;
+
+    auto_flow struct flow flow;
+
+    flow_build_at(&flow, module, function.address);
+
+    const struct node *call = flow_node_at(&flow, code->address);
+    int64_t saved = call ? buffer_of(&flow, call) : 0;
+
+    vec_each (node, &flow.nodes)
+        if (call && names_traits_of_call(module, &node->code) & TRAIT_JUMPS &&
+            (!saved || saved != buffer_of(&flow, node)))
+            note_upset(survey, "can switch stacks (setjmp and longjmp in one function)",
+                       survey->handles_signals);
+}
+
+static void check_at(struct survey *survey, const struct chunk *chunk, size_t at,
+                     void (*check)(struct survey *survey, const struct instruction *code))
+{
+    struct instruction code;
+
+    if (arch_decode(chunk->bytes + at, chunk->available - at, chunk->address + at, &code))
+        check(survey, &code);
+}
+
+/* An import is called through another section, and setjmp's own code may be in this one. */
+static bool may_be_setjmp(const struct survey *survey, uint64_t target)
+{
+    vec_each (address, &survey->setjmps)
+        if (*address == target)
+            return true;
+    return target - survey->section->address >= survey->section->size;
+}
+
+static void scan_setjmps(struct survey *survey, const struct chunk *chunk)
+{
+    int64_t to;
+
+    for (size_t at = 0;
+         (at = arch_find_jump(chunk->bytes, chunk->available, at, false, &to)) < chunk->size; at++)
+        if (may_be_setjmp(survey, chunk->address + (uint64_t)to))
+            check_at(survey, chunk, at, check_setjmp);
+    for (size_t at = 0;
+         (at = arch_find_reference(chunk->bytes, chunk->available, at, &to)) < chunk->size; at++)
+        check_at(survey, chunk, at, check_setjmp);
+}
+
+static bool scan_chunk(const struct chunk *chunk, void *context)
+{
+    struct survey *survey = context;
+
+    for (size_t at = 0;
+         (at = arch_find_stack_load(chunk->bytes, chunk->available, at)) < chunk->size; at++)
+        check_at(survey, chunk, at, check_stack_load);
+    if (survey->has_longjmp)
+        scan_setjmps(survey, chunk);
+    return !survey->hazards->interrupts;
+}
+
+static bool is_worth_scanning(const struct survey *survey, const struct loaded_section *section)
+{
+    const struct hazards *hazards = survey->hazards;
+
+    if (!section->is_code || hazards->interrupts)
+        return false;
+    /* Once the process is not calm, only a switch from a signal handler can change a plan. */
+    return !hazards->upsets_stacks ||
+           (survey->handles_signals && section->size <= MAX_OPTIONAL_SCAN &&
+            !switches_only_when_called(survey->planner->module));
 }
 
 static void survey_code(struct survey *survey)
 {
-    const struct hazards *hazards = survey->hazards;
-    uint64_t address;
-    size_t size;
+    loaded_section_list sections = module_loaded_sections(survey->planner->module);
 
-    if (!module_section(survey->planner->module, ".text", &address, &size)) {
+    if (!sections.count)
         note_upset(survey, "has no section table to find its code by", false);
-        return;
+    vec_each (section, &sections) {
+        survey->section = section;
+        if (is_worth_scanning(survey, section) &&
+            !code_read_section(survey->planner->module, section, scan_chunk, survey))
+            note_upset(survey, "has code that cannot be read", false);
     }
-    /* Once the process is not calm, only a switch from a signal handler can change a plan. */
-    if (!hazards->upsets_stacks || (survey->handles_signals && size <= MAX_OPTIONAL_SCAN &&
-                                    !switches_only_when_called(survey->planner->module)))
-        scan_code(survey, address, size);
+    vec_free(&sections);
+    vec_free(&survey->setjmps);
 }
 
 static bool is_go(struct module *module)

@@ -27,9 +27,9 @@ static const struct family families[] = {
      "round trunc lround frexp ldexp modf"},
     {TRAIT_HARMLESS | TRAIT_FATAL,
      "abort _exit __stack_chk_fail __stack_chk_fail_local __assert_fail __chk_fail"},
-    {TRAIT_USES_CALLER,
-     "setjmp _setjmp sigsetjmp __sigsetjmp getcontext vfork __vfork clone __clone dlsym dlvsym "
-     "dl_iterate_phdr"},
+    {TRAIT_USES_CALLER, "getcontext vfork __vfork clone __clone dlsym dlvsym dl_iterate_phdr"},
+    {TRAIT_USES_CALLER | TRAIT_SETS_JUMP, "setjmp _setjmp sigsetjmp __sigsetjmp"},
+    {TRAIT_JUMPS, "longjmp _longjmp siglongjmp __longjmp_chk __libc_longjmp __libc_siglongjmp"},
     {TRAIT_USES_CALLER | TRAIT_LOADS, "dlopen dlmopen"},
     {TRAIT_USES_CALLER | TRAIT_SWITCHES, "swapcontext"},
     {TRAIT_SWITCHES, "setcontext makecontext __morestack"},
@@ -107,4 +107,14 @@ const char *names_of_callee(struct module *module, const struct callee *callee)
     if (!module_function_at(module, callee->address, &function))
         return NULL;
     return function.address == callee->address ? function.raw : NULL;
+}
+
+unsigned names_traits_of_call(struct module *module, const struct instruction *code)
+{
+    if (code->control != CONTROL_CALL)
+        return 0;
+
+    struct callee callee = code_callee(module, code);
+
+    return names_traits(names_of_callee(module, &callee));
 }

@@ -16,8 +16,15 @@ void planner_free(struct planner *planner)
         return;
     summary_free_all(planner);
     neighbours_free(planner);
+    callers_free(planner);
     arena_free(planner->arena);
     free(planner);
+}
+
+static void keep_sites(struct planner *planner, struct function_plan *plan, const site_list *sites)
+{
+    plan->sites = arena_copy(planner->arena, sites->items, sites->count * sizeof(*sites->items));
+    plan->site_count = sites->count;
 }
 
 static void set_sites(struct planner *planner, struct function_plan *plan, const struct flow *flow,
@@ -31,8 +38,7 @@ static void set_sites(struct planner *planner, struct function_plan *plan, const
     if (!plan->refusal) {
         vec_each (site, exits)
             vec_push(&sites, *site);
-        plan->sites = arena_copy(planner->arena, sites.items, sites.count * sizeof(*sites.items));
-        plan->site_count = sites.count;
+        keep_sites(planner, plan, &sites);
     }
     vec_free(&sites);
 }
@@ -95,6 +101,21 @@ static void plan_timer(struct planner *planner, struct function_plan *plan, stru
     plan_own_exits(planner, plan, flow, request, verdict.reason);
 }
 
+static void plan_counter(struct planner *planner, struct function_plan *plan, struct flow *flow,
+                         const struct plan_request *request)
+{
+    struct entry entry = entry_choose(planner, flow, request, false);
+    site_list calls = {0};
+
+    if (!is_emulated(&entry, request) && callers_add_sites(&calls, planner, flow, request)) {
+        plan->entry_reason = "moved to the calls of it, which the kernel emulates";
+        keep_sites(planner, plan, &calls);
+    } else {
+        set_sites(planner, plan, flow, &entry, &(site_list){0}, request);
+    }
+    vec_free(&calls);
+}
+
 static void describe_tail_calls(struct planner *planner, struct function_plan *plan,
                                 const struct flow *flow)
 {
@@ -149,9 +170,7 @@ const struct function_plan *plan_function(struct planner *planner,
         plan_timer(planner, plan, &flow, request);
         describe_tail_calls(planner, plan, &flow);
     } else {
-        struct entry entry = entry_choose(planner, &flow, request, false);
-
-        set_sites(planner, plan, &flow, &entry, &(site_list){0}, request);
+        plan_counter(planner, plan, &flow, request);
     }
     return plan;
 }

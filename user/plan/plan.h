@@ -44,7 +44,9 @@ struct plan_request {
     bool needs_exit;
     bool needs_retval;
     bool reads_memory_at_exit;
-    bool first_byte;      /* do not move any site */
+    bool first_byte; /* do not move any site */
+    bool
+        may_use_callers; /* its place among the probes on a caller's instruction is of no account */
     bool process_is_calm; /* nothing in the process can unwind or switch stacks */
     bool no_return_probe; /* the caller has its own reason to forbid one */
     bool long_nops_emulated;

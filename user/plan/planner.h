@@ -10,6 +10,7 @@ struct planner {
     struct summary *summaries; /* of functions, by address */
     struct known_callee *callees;
     struct district *districts;
+    struct references *references;
     uint32_t search; /* numbers each walk over the summaries */
     struct hazards hazards;
     bool knows_hazards;
@@ -69,6 +70,11 @@ bool neighbours_may_jump_back(const struct module *module, const struct symbol *
                               uint64_t last);
 void neighbours_free(struct planner *planner);
 
+/* callers.c: gives the function an entry on each call of it, if all of them can be found. */
+bool callers_add_sites(site_list *sites, struct planner *planner, const struct flow *flow,
+                       const struct plan_request *request);
+void callers_free(struct planner *planner);
+
 /* names.c: what the functions of the C library and of the runtimes are known to do. */
 enum trait {
     TRAIT_HARMLESS = 1 << 0,    /* calls no code of the program's, and is no cancellation point */
@@ -82,6 +88,8 @@ enum trait {
     TRAIT_HANDLES_SIGNALS = 1 << 8,
     TRAIT_LOADS = 1 << 9,
     TRAIT_EXECS = 1 << 10,
+    TRAIT_SETS_JUMP = 1 << 11,
+    TRAIT_JUMPS = 1 << 12,
 };
 
 /* A set of enum trait; `name` may be NULL. */
@@ -90,3 +98,5 @@ unsigned names_traits(const char *name);
 void names_each(unsigned traits, void (*visit)(const char *name, void *context), void *context);
 /* The name of what a call reaches, or NULL. */
 const char *names_of_callee(struct module *module, const struct callee *callee);
+/* The traits of what the instruction calls, if it is a call. */
+unsigned names_traits_of_call(struct module *module, const struct instruction *code);

@@ -121,8 +121,10 @@ enum stack_load stack_load_classify(const struct flow *flow, const struct node *
         (!is_register(&code->to, CPU_STACK_POINTER) &&
          !is_register(&code->from, CPU_STACK_POINTER)))
         return STACK_KEPT;
-    if (code->operation == OP_PUSH || code->operation == OP_ADD || code->operation == OP_SUBTRACT ||
-        code->operation == OP_ALIGN)
+    /* greenlet moves to a stack that it has copied by adding the distance. */
+    if (code->operation == OP_ADD)
+        return code->from.kind == OPERAND_CONSTANT ? STACK_KEPT : STACK_SWITCHED;
+    if (code->operation == OP_PUSH || code->operation == OP_SUBTRACT || code->operation == OP_ALIGN)
         return STACK_KEPT;
     /* Code with no known depth is an exception's handler, within the frame that it restores. */
     if (is_register(&place, CPU_FRAME_POINTER) &&

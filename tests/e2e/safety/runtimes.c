@@ -3,9 +3,8 @@
 
 TestSuite(runtimes, .init = require_bpf);
 
-Test(runtimes, go_grows_stacks_changes_threads_and_panics)
+static void check_go_frames(struct child *target)
 {
-    struct child *target = fixture_start("plan/goroutines");
     struct json_object *report = time_unharmed(
         target, "run", "56", ARGV("main.grows", "main.wanders", "main.fails", "main.recovers"));
 
@@ -18,21 +17,34 @@ Test(runtimes, go_grows_stacks_changes_threads_and_panics)
     expect_reason(target, "main.grows", "Go moves");
 }
 
-Test(runtimes, go_calls_count_once_with_their_arguments)
+static void check_go_arguments(struct child *target)
 {
-    struct json_object *report = utally_measure(fixture_start("plan/goroutines"), "run", "hist",
-                                                "main.grows", "--value", "arg1");
+    struct json_object *report =
+        utally_measure(target, "run", "hist", "main.grows", "--value", "arg1");
 
     expect_calls(report, "main.grows", 800);
     expect_int(find_metric(report, "main.grows"), "sum", 800 * 7);
 }
 
-Test(runtimes, go_survives_timing_its_whole_runtime)
+static void check_go(const char *fixture)
 {
-    struct json_object *report =
-        time_unharmed(fixture_start("plan/goroutines"), "run", "56", ARGV("runtime.*", "main.*"));
+    struct child *target = fixture_start(fixture);
 
-    expect_calls(report, "main.grows", 800);
+    check_go_frames(target);
+    check_go_arguments(target);
+    expect_calls(time_unharmed(target, "run", "56", ARGV("runtime.*", "main.*")), "main.grows",
+                 800);
+}
+
+Test(runtimes, go_grows_stacks_changes_threads_and_panics)
+{
+    check_go("plan/goroutines");
+}
+
+Test(runtimes, a_current_go_does_too)
+{
+    require_current_go("plan/goroutines-current");
+    check_go("plan/goroutines-current");
 }
 
 Test(runtimes, java_calls_from_compiled_code)

@@ -97,6 +97,11 @@ Test(switching, by_hand_and_stripped)
     check_fibers("plan/fibers-stripped");
 }
 
+Test(switching, by_longjmp)
+{
+    check_fibers("plan/carved");
+}
+
 Test(switching, from_a_signal_handler_inside_a_leaf)
 {
     struct json_object *report =

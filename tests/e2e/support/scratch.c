@@ -171,3 +171,9 @@ void require_program(const char *name)
     if (child_run("sh", "-c", "command -v \"$0\"", name)->status)
         cr_skip_test("%s is not installed; `sudo make test` installs it", name);
 }
+
+void require_current_go(const char *fixture)
+{
+    if (access(beside_test("fixtures", fixture), F_OK))
+        cr_skip_test("there is no recent Go; install micromamba, or name one in CURRENT_GO");
+}

@@ -32,3 +32,5 @@ void at_test_end(const char *command);
 /* These skip the test, with the reason. A skip fails the run if UTALLY_NO_SKIPS is set. */
 void require_bpf(void);
 void require_program(const char *name);
+/* For a fixture of mk/go.mk. */
+void require_current_go(const char *fixture);

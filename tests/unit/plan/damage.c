@@ -49,6 +49,7 @@ Test(damage, never_upsets_the_planner)
             for (unsigned kind = 0; kind < 3; kind++) {
                 struct plan_request request = {
                     .function = *function,
+                    .may_use_callers = true,
                     .needs_exit = kind > 0,
                     .process_is_calm = kind > 1,
                 };

@@ -58,7 +58,15 @@ Test(hazards, other_stacks_rule_out_every_return_probe)
     expect_upset(fixture_path("plan/fibers"), "context", true);
     expect_upset(fixture_path("plan/fibers-by-hand"), "switches stacks", true);
     expect_upset(fixture_path("plan/fibers-stripped"), "switches stacks", true);
+    expect_upset(fixture_path("plan/fibers-elsewhere"), "switches stacks", true);
     expect_upset(fixture_path("plan/altstack"), "sigaltstack", true);
+}
+
+Test(hazards, coroutines_made_of_longjmp_are_found_however_it_is_called)
+{
+    expect_upset(fixture_path("plan/carved"), "longjmp", false);
+    expect_upset(fixture_path("plan/carved-no-plt"), "longjmp", false);
+    expect_upset(fixture_path("plan/carved-static"), "longjmp", true);
 }
 
 Test(hazards, loading_and_execing_are_noted)

@@ -94,6 +94,19 @@ Test(shapes, entry_stays_before_the_jumps_of_other_functions)
     expect_sites("joins_short", OWN(), "entry jmp+4; exit ret joined_short+11");
 }
 
+Test(shapes, a_leaf_is_counted_at_its_calls_if_they_are_the_only_ways_in)
+{
+    expect_sites("only_called", COUNT(.may_use_callers = true),
+                 "entry call calls_leaves+5 sp -8; entry call calls_leaves+0 sp -8; "
+                 "entry jnz calls_leaves+45 if nz; entry jmp calls_leaves+47");
+    expect_sites("only_called", COUNT(), "entry lea+0");
+    expect_sites("only_called", CALM(.may_use_callers = true), "entry lea+0; return probe");
+    for (const char *const *name = ARGV("plain_leaf", "in_table", "in_offsets", "in_register",
+                                        "never_called", "run_into", "called_from_nowhere");
+         *name; name++)
+        expect_sites(*name, COUNT(.may_use_callers = true), "entry lea+0");
+}
+
 Test(shapes, a_loop_at_the_first_byte_counts_once)
 {
     expect_sites("loop_first", COUNT(), "entry ret+5");
@@ -168,6 +181,7 @@ Test(shapes, a_return_address_in_use_is_left_alone)
     expect_own_exits("looks_up", CALM(), "tail-calls dlsym");
     expect_own_exits("is_read_by_callee", CALM(), "walks the stack");
     expect_own_exits("switches", CALM(), "changes stacks");
+    expect_own_exits("adds_to_stack", CALM(), "changes stacks");
     expect_own_exits("forks_in_place", CALM(), "changes stacks");
 }
 

@@ -47,36 +47,58 @@ static inline lanes long_jump(lanes first, lanes second, lanes third)
     return (lanes)(((first & 0xfe) == 0xe8) | ((first == 0x0f) & ((second & 0xf0) == 0x80)));
 }
 
-/* mov, lea or xchg into %rsp. */
+/* lea or call with an operand relative to %rip. */
+static inline lanes reference(lanes opcode, lanes modrm, lanes third)
+{
+    (void)third;
+    return (lanes)(((opcode == 0x8d) & ((modrm & 0xc7) == 0x05)) |
+                   ((opcode == 0xff) & (modrm == 0x15)));
+}
+
+/* mov, lea, xchg or the addition of a variable into %rsp. */
 static inline lanes stack_load(lanes rex, lanes opcode, lanes modrm)
 {
-    lanes into_reg = (lanes)(((rex & 0xfc) == 0x48) & ((modrm & 0x38) == 0x20) &
-                             ((opcode == 0x8b) | (opcode == 0x8d) | (opcode == 0x87)));
+    lanes into_reg =
+        (lanes)(((rex & 0xfc) == 0x48) & ((modrm & 0x38) == 0x20) &
+                ((opcode == 0x8b) | (opcode == 0x8d) | (opcode == 0x87) | (opcode == 0x03)));
     lanes into_rm = (lanes)(((rex & 0xf9) == 0x48) & ((modrm & 0xc7) == 0xc4) &
-                            ((opcode == 0x89) | (opcode == 0x87)));
+                            ((opcode == 0x89) | (opcode == 0x87) | (opcode == 0x01)));
 
     return into_reg | into_rm | (lanes)((rex == 0x48) & (opcode == 0x94));
+}
+
+/* Reads the distance that ends an instruction of `length` bytes. Returns `size` if it is cut off.
+ */
+static size_t read_target(const uint8_t *bytes, size_t size, size_t at, size_t length,
+                          int64_t *target_offset)
+{
+    size_t end = at + length;
+    int32_t distance;
+
+    if (end > size)
+        return size;
+    if (length < sizeof(distance))
+        distance = bytes[end - 1] - (bytes[end - 1] & 0x80 ? 0x100 : 0);
+    else
+        memcpy(&distance, bytes + end - sizeof(distance), sizeof(distance));
+    *target_offset = (int64_t)end + distance;
+    return at;
 }
 
 size_t arch_find_jump(const uint8_t *bytes, size_t size, size_t from, bool is_short,
                       int64_t *target_offset)
 {
-    size_t at = is_short ? find(bytes, size, from, short_jump) : find(bytes, size, from, long_jump);
-    int32_t distance = 0;
-
-    if (at == size)
-        return size;
-
-    size_t end = at + (is_short ? 2 : bytes[at] == 0x0f ? 6 : 5);
-
-    if (end > size)
-        return size;
     if (is_short)
-        distance = bytes[at + 1] - (bytes[at + 1] & 0x80 ? 0x100 : 0);
-    else
-        memcpy(&distance, bytes + end - sizeof(distance), sizeof(distance));
-    *target_offset = (int64_t)end + distance;
-    return at;
+        return read_target(bytes, size, find(bytes, size, from, short_jump), 2, target_offset);
+
+    size_t at = find(bytes, size, from, long_jump);
+
+    return read_target(bytes, size, at, at < size && bytes[at] == 0x0f ? 6 : 5, target_offset);
+}
+
+size_t arch_find_reference(const uint8_t *bytes, size_t size, size_t from, int64_t *target_offset)
+{
+    return read_target(bytes, size, find(bytes, size, from, reference), 6, target_offset);
 }
 
 size_t arch_find_stack_load(const uint8_t *bytes, size_t size, size_t from)
