@@ -138,12 +138,16 @@ static void read_members(struct parser *parser)
 static struct timespec read_time(struct fields *fields, struct json_object *report)
 {
     struct tm parts = {0};
-    const char *rest = strptime(field_text(fields, report, "time", ""), "%FT%T", &parts);
-    double fraction = rest && *rest == '.' ? strtod(rest, NULL) : 0;
+    const char *text = field_text(fields, report, "time", "");
+    char *rest = strptime(text, "%FT%T", &parts) ?: strptime(text, "%F %T", &parts);
+    double fraction = rest && *rest == '.' ? strtod(rest, &rest) : 0;
 
-    if (!rest || !(fraction < 1))
+    if (!rest || !(fraction < 1) || (*rest && !strptime(rest, "%z", &parts)))
         return (struct timespec){0};
-    return (struct timespec){timegm(&parts), (long)(fraction * (double)NS_PER_S + 0.5)};
+
+    long zone = parts.tm_gmtoff;
+
+    return (struct timespec){timegm(&parts) - zone, (long)(fraction * (double)NS_PER_S + 0.5)};
 }
 
 static void read_targets(struct fields *fields, struct json_object *report,

@@ -156,6 +156,8 @@ static const char *recognise(struct recording *recording)
         {"{\n", "has been indented; put each object on one line with jq -c ."},
         {"{\r", "has been indented; put each object on one line with jq -c ."},
         {"\177ELF", "is a program, not a recording; make one with -o json:FILE"},
+        {"[{", "is a JSON array; try jq -c '.[]' FILE | utally report -"},
+        {"[\n", "is a JSON array; try jq -c '.[]' FILE | utally report -"},
         {"time,session_id,", "is CSV, not a recording; make one with -o json:FILE"},
     };
 
@@ -171,6 +173,7 @@ static int check_contents(struct recording *recording)
 {
     const char *advice = recognise(recording);
     bool begun = false;
+    bool spoilt = false;
 
     if (advice)
         return fail(-EBADMSG, "%s %s", recording->name, advice);
@@ -182,9 +185,15 @@ static int check_contents(struct recording *recording)
         if (report)
             return 0;
         begun |= head.type == LINE_OTHER;
+        spoilt |= head.type == LINE_DAMAGED && strstr(recording->text.bytes, "\"report\"");
     }
     if (recording->error)
         return recording->error;
+    if (spoilt)
+        return fail(-EBADMSG,
+                    "%s has no whole report: each is cut short, or was changed so that it no "
+                    "longer has a line to itself and fields of the right types",
+                    recording->name);
     if (begun)
         return fail(-EBADMSG,
                     "%s has no whole report; its run is not over, or was cut off. "

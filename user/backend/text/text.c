@@ -180,24 +180,46 @@ static void add_overhead(struct table *table, const struct snapshot *snapshot)
                                                   : format_percent(snapshot->budget_percent).text);
 }
 
+static int compare_losses(const void *a, const void *b)
+{
+    const struct loss *one = a;
+    const struct loss *other = b;
+
+    if (one->count == other->count)
+        return strcmp(one->cause, other->cause);
+    return one->count > other->count ? -1 : 1;
+}
+
+static void add_losses(struct table *table, const struct snapshot *snapshot)
+{
+    size_t size = snapshot->loss_count * sizeof(struct loss);
+
+    if (!size)
+        return;
+
+    auto_free struct loss *losses = xmemdup(snapshot->losses, size, size);
+
+    qsort(losses, snapshot->loss_count, sizeof(*losses), compare_losses);
+    for (size_t i = 0; i < snapshot->loss_count; i++) {
+        struct buffer *line = footer_line(table, "lost:", !i, STYLE_BAD);
+
+        buffer_printf(line, "%ju ", (uintmax_t)losses[i].count);
+        text_append(line, losses[i].cause, TEXT_LINE);
+        buffer_printf(line, " (%s)", loss_describe(losses[i].cause));
+    }
+}
+
 static void put_footer(const struct page *page)
 {
     const struct snapshot *snapshot = page->snapshot;
     auto_table struct table *table = table_new("<|<");
 
-    for (size_t i = 0; i < snapshot->loss_count; i++) {
-        const struct loss *loss = &snapshot->losses[i];
-        struct buffer *line = footer_line(table, "lost:", !i, STYLE_BAD);
-
-        buffer_printf(line, "%ju ", (uintmax_t)loss->count);
-        text_append(line, loss->cause, TEXT_LINE);
-        buffer_printf(line, " (%s)", loss_describe(loss->cause));
-    }
+    add_losses(table, snapshot);
     add_sampling(table, snapshot);
     for (size_t i = 0; i < snapshot->note_count; i++) {
         struct buffer *line = footer_line(table, "note:", !i, STYLE_WARNING);
 
-        if (snapshot->notes[i].subject) {
+        if (snapshot->notes[i].subject && *snapshot->notes[i].subject) {
             text_append(line, snapshot->notes[i].subject, TEXT_LINE);
             buffer_puts(line, ": ");
         }

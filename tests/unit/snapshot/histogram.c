@@ -1,0 +1,82 @@
+/* Bounds, percentiles and arithmetic. */
+#include "snapshot/histogram.h"
+
+#include "support/outputs.h"
+
+#include <math.h>
+
+#define SAMPLES 1000
+
+static struct arena *arena(void)
+{
+    return held(snapshot_new())->arena;
+}
+
+static int compare_values(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+Test(histogram, bounds_are_the_ends_of_each_bucket)
+{
+    const struct bucket_layout layouts[] = {{0},
+                                            {.low = -7, .high = 93, .count = 7},
+                                            {.low = INT64_MIN, .high = INT64_MAX, .count = 9}};
+
+    for (const struct bucket_layout *it = layouts; it < layouts + ARRAY_SIZE(layouts); it++) {
+        for (uint32_t i = 0; i < bucket_total(it); i++) {
+            cr_assert_eq(bucket_index(it, bucket_least(it, i)), i);
+            cr_assert_eq(bucket_index(it, bucket_greatest(it, i)), i);
+        }
+    }
+}
+
+Test(histogram, percentiles_are_within_4_percent_from_1_ns_to_an_hour)
+{
+    unsigned short seed[3] = {1, 2, 3};
+    int64_t values[SAMPLES];
+
+    for (int round = 0; round < 20; round++) {
+        for (size_t i = 0; i < SAMPLES; i++)
+            values[i] = (int64_t)pow(3600e9, erand48(seed));
+
+        struct histogram histogram = sample_histogram(arena(), NULL, values, SAMPLES, 1);
+
+        qsort(values, SAMPLES, sizeof(*values), compare_values);
+        for (int percent = 1; percent <= 100; percent++) {
+            double exact = (double)values[percent * SAMPLES / 100 - 1];
+
+            cr_assert_float_eq((double)histogram_percentile(&histogram, percent), exact,
+                               0.04 * exact);
+        }
+    }
+}
+
+Test(histogram, has_no_figures_while_empty)
+{
+    cr_expect_eq(histogram_percentile(&(struct histogram){0}, 50), UNKNOWN);
+    cr_expect(isnan(histogram_mean(&(struct histogram){0})));
+}
+
+Test(histogram, estimates_the_mean_once_the_sum_overflows)
+{
+    struct histogram one = sample_histogram(arena(), NULL, (int64_t[]){INT64_MAX - 1}, 1, 1);
+    struct histogram two = histogram_add(arena(), &one, &one);
+
+    cr_expect(two.sum_overflowed);
+    cr_expect_float_eq(histogram_mean(&two), 0x1p63, 0x1p20);
+}
+
+Test(histogram, subtracting_undoes_adding)
+{
+    struct histogram early = sample_histogram(arena(), NULL, (int64_t[]){1, 500, 9000}, 3, 1);
+    struct histogram late = sample_histogram(arena(), NULL, (int64_t[]){500, 700}, 2, 1);
+    struct histogram both = histogram_add(arena(), &early, &late);
+    struct histogram gain = histogram_subtract(arena(), &both, &early);
+
+    cr_expect(both.count == 5 && both.sum == 10701 && both.min == 1 && both.max == 9000);
+    cr_expect(gain.count == 2 && gain.sum == 1200 && gain.bucket_count == 2);
+    cr_expect(gain.extremes_estimated, "both extremes lie in the early samples");
+    cr_expect(gain.min == 496 && gain.max == 703);
+}
