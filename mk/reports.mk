@@ -1,0 +1,3 @@
+# Fixtures for the tests of outputs and recordings.
+
+$(call test_needs,e2e-outputs,worker)
