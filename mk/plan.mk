@@ -20,6 +20,9 @@ $(call fixture_variant,plan/fibers-stripped,plan/fibers.c,$(CC) -DBY_HAND='".tex
 $(call fixture_variant,plan/fibers-preempted,plan/fibers.c,$(CC) -DPREEMPT)
 $(call fixture_variant,plan/carved-no-plt,plan/carved.c,$(CC) -fno-plt)
 $(call fixture_variant,plan/carved-static,plan/carved.c,$(CC) -static)
+$(call fixture_variant,plan/loads-indirectly,plan/loads.c,$(CC) -Ddlopen=open_library, \
+	-L$(FIXTURES)/plan -l:opener.so -Xlinker -rpath=$(abspath $(FIXTURES))/plan)
+$(FIXTURES)/plan/loads-indirectly: | $(FIXTURES)/plan/opener.so
 $(FIXTURES)/plan/cancels: FIXTURE_FLAGS += -fexceptions
 $(FIXTURES)/plan/libraries: FIXTURE_FLAGS += -fno-builtin
 $(FIXTURES)/plan/libraries: FIXTURE_LIBS += -lsqlite3
@@ -34,6 +37,6 @@ PLAN_FIXTURES := shapes.so plain throws throws-embedded throws-static throws-str
 	carved-static altstack goroutines
 MOVED_FIXTURES := $(MOVED_VARIANTS:%=plan/moved-%)
 $(call test_needs,unit-plan,$(PLAN_FIXTURES:%=plan/%) $(MOVED_FIXTURES))
-$(call test_needs,e2e-moved,$(MOVED_FIXTURES) plan/libraries)
-$(call test_needs,e2e-safety,$(addprefix plan/,$(PLAN_FIXTURES) throws.so loads panics-dynamic \
-	fibers-preempted native.so Jitted.jar $(call with_current_go,goroutines)))
+$(call test_needs,e2e-moved,$(MOVED_FIXTURES) plan/libraries plan/fibers.so)
+$(call test_needs,e2e-safety,$(addprefix plan/,$(PLAN_FIXTURES) throws.so loads loads-indirectly \
+	panics-dynamic fibers-preempted native.so Jitted.jar $(call with_current_go,goroutines)))

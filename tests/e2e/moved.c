@@ -11,9 +11,10 @@ struct targets {
     const char *pids;
 };
 
-static void add_target(struct targets *targets, const char *fixture)
+static void add_target(struct targets *targets, const char *fixture, const char *preload)
 {
-    struct child *child = fixture_start(fixture);
+    struct child *child =
+        await_ready(child_start("env", textf("LD_PRELOAD=%s", preload), fixture_path(fixture)));
 
     /* The first request also binds symbols and fills caches. */
     fixture_ask(child, "run");
@@ -22,14 +23,14 @@ static void add_target(struct targets *targets, const char *fixture)
     targets->pids = textf("%s%s%d", targets->pids ?: "", targets->pids ? "," : "", child->pid);
 }
 
-static struct targets start_variants(const char *compiler)
+static struct targets start_variants(const char *compiler, const char *preload)
 {
     struct targets targets = {0};
 
     require_bpf();
     for (int i = 0; i < VARIANTS; i++)
-        add_target(&targets,
-                   textf("plan/moved-%s-%d-%s", compiler, i / 2, i % 2 ? "full" : "none"));
+        add_target(&targets, textf("plan/moved-%s-%d-%s", compiler, i / 2, i % 2 ? "full" : "none"),
+                   preload);
     return targets;
 }
 
@@ -96,13 +97,13 @@ static const char values[] =
     "      - {name: h, count: stack_arguments, add: arg7, by: pid}\n"
     "      - {name: field, count: 'memory_*', add: '*(s64 *)arg0', by: pid}\n";
 
-static void check_variants(const char *compiler)
+static void check_variants(const char *compiler, const char *preload)
 {
-    struct targets targets = start_variants(compiler);
-    struct json_object *counts =
-        expect_agreement(&targets, "value", ARGV("count", "shape_*", "memory_*", "--by", "pid"));
+    struct targets targets = start_variants(compiler, preload);
+    struct json_object *counts = expect_agreement(
+        &targets, "value", ARGV("count", "shape_*", "memory_*", "helper", "--by", "pid"));
     struct json_object *times =
-        measure(&targets, ARGV("time", "shape_*", "memory_*", "--by", "pid"), false);
+        measure(&targets, ARGV("time", "shape_*", "memory_*", "helper", "--by", "pid"), false);
 
     for (const char *const *name = ARGV("shape_leaf", "shape_loop", "shape_machine", "shape_goto",
                                         "shape_cold", "memory_walks", "memory_empties");
@@ -120,12 +121,23 @@ static void check_variants(const char *compiler)
 
 Test(moved, agrees_on_code_from_gcc)
 {
-    check_variants("gcc");
+    check_variants("gcc", "");
 }
 
 Test(moved, agrees_on_code_from_clang)
 {
-    check_variants("clang");
+    check_variants("clang", "");
+}
+
+/* A library that can switch stacks leaves each function to be timed by its own exits. */
+Test(moved, agrees_on_code_from_gcc_with_no_return_probe)
+{
+    check_variants("gcc", fixture_path("plan/fibers.so"));
+}
+
+Test(moved, agrees_on_code_from_clang_with_no_return_probe)
+{
+    check_variants("clang", fixture_path("plan/fibers.so"));
 }
 
 Test(moved, agrees_on_real_libraries)
@@ -133,7 +145,7 @@ Test(moved, agrees_on_real_libraries)
     struct targets targets = {0};
 
     require_bpf();
-    add_target(&targets, "plan/libraries");
+    add_target(&targets, "plan/libraries", "");
 
     /* How malloc works inside depends on the requests before. */
     struct json_object *counts = expect_agreement(

@@ -32,7 +32,16 @@ Test(unwinding, exceptions_in_a_static_executable)
 
 Test(unwinding, exceptions_from_a_library_loaded_later)
 {
-    struct child *target = fixture_start("plan/loads");
+    struct json_object *report = time_unharmed(
+        fixture_start("plan/loads"), fixture_path("plan/throws.so"), "25", ARGV("passed"));
+
+    expect_calls(report, "passed", 175);
+    expect_unwound(report, 25);
+}
+
+Test(unwinding, exceptions_from_a_library_that_another_loads)
+{
+    struct child *target = fixture_start("plan/loads-indirectly");
 
     expect_reason(target, "passed", "nothing in the process unwinds");
 
