@@ -71,11 +71,12 @@ static void adopt(struct writer *writer, int fd)
     writer->torn = regular && status.st_size && ends_mid_line(fd, status.st_size);
     pthread_mutex_lock(&writer->lock);
 
-    auto_close int old = writer->fd;
+    int old = writer->fd;
 
     writer->fd = fd;
     writer->regular = regular;
     pthread_mutex_unlock(&writer->lock);
+    cleanup_close(&old);
 }
 
 struct writer *writer_new(int fd, const char *fifo)

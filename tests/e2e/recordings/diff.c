@@ -13,7 +13,7 @@ static void expect_change(struct json_object *diff, size_t index, const char *na
 
     expect_text(item, "name", name);
     expect_text(item, "change", change);
-    if (ratio)
+    if (ratio > 0)
         expect_between(item, "ratio", ratio - 1e-6, ratio + 1e-6);
 }
 

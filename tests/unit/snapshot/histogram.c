@@ -45,7 +45,8 @@ Test(histogram, percentiles_are_within_4_percent_from_1_ns_to_an_hour)
 
         qsort(values, SAMPLES, sizeof(*values), compare_values);
         for (int percent = 1; percent <= 100; percent++) {
-            double exact = (double)values[percent * SAMPLES / 100 - 1];
+            int rank = percent * SAMPLES / 100;
+            double exact = (double)values[rank - 1];
 
             cr_assert_float_eq((double)histogram_percentile(&histogram, percent), exact,
                                0.04 * exact);

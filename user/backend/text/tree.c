@@ -110,7 +110,7 @@ static void add_path(const struct page *page, struct table *table, const struct 
     if (row && !depth)
         row_title(name, row, TEXT_LINE);
     else
-        text_append(name, path_name(page->snapshot, path), TEXT_LINE);
+        text_append(name, row ? row->name : OTHER_NAME, TEXT_LINE);
     if (!row)
         return;
 
