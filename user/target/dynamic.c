@@ -4,6 +4,7 @@
 #include "target/arch.h"
 
 #define VERSION_HIDDEN 0x8000U
+#define IMPORTS_PER_EVICTION 16
 #define MAX_TAGS 4096
 #define MAX_VERSIONS 1024
 
@@ -53,12 +54,14 @@ static uint64_t count_hashed_symbols(struct span hash)
     return last + 1;
 }
 
-static bool next_relocation(const struct dynamic *dynamic, size_t *cursor, Elf64_Rela *relocation)
+static bool next_relocation(const struct module *module, size_t *cursor, Elf64_Rela *relocation)
 {
+    const struct dynamic *dynamic = &module->dynamic;
     size_t first_count = dynamic->relocations[0].size / sizeof(*relocation);
     size_t index = (*cursor)++;
     bool second = index >= first_count;
 
+    image_pace_scan(module->image, index);
     return span_read(dynamic->relocations[second],
                      (second ? index - first_count : index) * sizeof(*relocation), relocation,
                      sizeof(*relocation));
@@ -74,7 +77,7 @@ static uint64_t count_symbols(const struct module *module)
         return section->header.sh_size / sizeof(Elf64_Sym);
     count = MAX(span_number(tag_bytes(module, DT_HASH), 4, 4),
                 count_hashed_symbols(tag_bytes(module, DT_GNU_HASH)));
-    for (size_t cursor = 0; next_relocation(&module->dynamic, &cursor, &relocation);)
+    for (size_t cursor = 0; next_relocation(module, &cursor, &relocation);)
         count = MAX(count, ELF64_R_SYM(relocation.r_info) + 1);
     return count;
 }
@@ -146,7 +149,8 @@ const char *dynamic_string(struct module *module, int64_t tag)
 
 bool dynamic_next_relocation(struct module *module, size_t *cursor, Elf64_Rela *relocation)
 {
-    return next_relocation(dynamic_of(module), cursor, relocation);
+    dynamic_of(module);
+    return next_relocation(module, cursor, relocation);
 }
 
 static bool read_symbol(const struct dynamic *dynamic, uint64_t index, Elf64_Sym *symbol)
@@ -195,9 +199,14 @@ bool module_any_import(struct module *module, bool (*visit)(const char *name, vo
     Elf64_Sym symbol;
 
     for (size_t i = 1; i < MAX_SYMBOLS && read_symbol(dynamic, i, &symbol); i++) {
-        if (symbol.st_shndx == SHN_UNDEF && symbol.st_name &&
-            visit(span_string(dynamic->names, symbol.st_name), context))
+        image_pace_scan(module->image, i);
+        if (symbol.st_shndx != SHN_UNDEF || !symbol.st_name)
+            continue;
+        if (visit(span_string(dynamic->names, symbol.st_name), context))
             return true;
+        /* The names of imports lie scattered among all the others. */
+        if (dynamic->names.size > IMAGE_LARGE_TABLE_BYTES && i % IMPORTS_PER_EVICTION == 0)
+            mapping_evict(dynamic->names.bytes, dynamic->names.size);
     }
     return false;
 }
@@ -217,7 +226,7 @@ static void read_imports(struct module *module)
 
     /* The empty entry marks the list as read. */
     vec_push(&dynamic->imports, (Elf64_Rela){0});
-    for (size_t cursor = 0; next_relocation(dynamic, &cursor, &relocation);) {
+    for (size_t cursor = 0; next_relocation(module, &cursor, &relocation);) {
         if (ELF64_R_SYM(relocation.r_info))
             vec_push(&dynamic->imports, relocation);
     }

@@ -77,9 +77,8 @@ static void consider_functions(struct miss *miss, struct module *module)
     struct name name;
 
     for (enum table_kind kind = 0; kind < TABLE_COUNT; kind++) {
-        for (uint32_t i = 0, count = symbols_count(module, kind); i < count; i++) {
-            if (!symbols_read(module, kind, i, &entry) || entry.type > ENTRY_INDIRECT ||
-                strnlen(entry.name, NAME_BYTES) == NAME_BYTES ||
+        for (uint32_t cursor = 0; symbols_next(module, kind, &cursor, &entry);) {
+            if (entry.type > ENTRY_INDIRECT || strnlen(entry.name, NAME_BYTES) == NAME_BYTES ||
                 (strncmp(entry.name, "_Z", 2) == 0 && !strcasestr(entry.name, head) &&
                  !strcasestr(entry.name, tail)))
                 continue;

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#define ENTRIES_PER_EVICTION 8192
 #define NOTE_ALIGNMENT UINT64_C(4)
 
 static const char cut_short[] = "is cut short or damaged: its headers point past its end";
@@ -218,6 +219,12 @@ struct span image_contents(const struct image *image, const char *name)
     const struct image_section *section = image_section(image, name);
 
     return section ? section->contents : (struct span){0};
+}
+
+void image_pace_scan(const struct image *image, size_t entry)
+{
+    if (entry && entry % ENTRIES_PER_EVICTION == 0)
+        mapping_evict(image->mapping.bytes, image->mapping.size);
 }
 
 bool image_next_note(struct span *notes, const char *owner, uint32_t type, struct span *body)

@@ -9,6 +9,7 @@
 #define IMAGE_MAX_BYTES (64ULL << 30)
 #define IMAGE_MAX_SEGMENTS 1024
 #define IMAGE_MAX_TABLE_BYTES (1ULL << 30) /* of names, unwind data or the like */
+#define IMAGE_LARGE_TABLE_BYTES (2U << 20) /* worth keeping out of the resident set */
 
 struct span {
     const uint8_t *bytes; /* NULL if there is no such thing */
@@ -45,6 +46,10 @@ const struct image_section *image_section(const struct image *image, const char 
 /* Empty if the section is missing. */
 struct span image_contents(const struct image *image, const char *name);
 struct span image_build_id(const struct image *image);
+
+/* A long scan calls this with the number of each entry, so that little of the file stays resident.
+ */
+void image_pace_scan(const struct image *image, size_t entry);
 
 /* Takes the first note with this owner and type, and all before it, off the front of `notes`. */
 bool image_next_note(struct span *notes, const char *owner, uint32_t type, struct span *body);

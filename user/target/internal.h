@@ -6,7 +6,8 @@
 
 #include <libiberty/hashtab.h>
 
-#define MAX_SYMBOLS (1U << 23) /* in one table */
+#define SYMBOL_INDEX_BITS 23
+#define MAX_SYMBOLS (1U << SYMBOL_INDEX_BITS) /* in one table */
 
 /* In the order in which they are trusted to name an address. */
 enum table_kind {
@@ -30,6 +31,8 @@ struct symbols {
     struct symbol_table tables[TABLE_COUNT];
     struct indexed_function *by_address;
     size_t function_count;
+    size_t lookups;
+    uint64_t base; /* of the offsets in that index */
 };
 
 struct debug_files {

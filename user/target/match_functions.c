@@ -126,7 +126,7 @@ static const char *find_alias(const struct search *search, const struct symbol *
             return name;
     }
     for (uint32_t cursor = 0; function->is_indirect && search->process &&
-                              symbols_next_export(module, &cursor, &other);) {
+                              symbols_next(module, TABLE_DYNAMIC, &cursor, &other);) {
         if (other.type == ENTRY_INDIRECT && is_notable_alias(module, &other, function, &name) &&
             ifunc_has_chosen(search->process, module, other.address, function->address))
             return name;

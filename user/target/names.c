@@ -44,6 +44,8 @@ static void append(const char *piece, size_t length, void *context)
 {
     struct output *output = context;
 
+    if (!length)
+        return;
     if (length >= NAME_BYTES - output->length)
         longjmp(output->overflow, 1);
     memcpy(output->text + output->length, piece, length);

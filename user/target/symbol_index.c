@@ -3,15 +3,22 @@
 #include "target/symbols.h"
 #include "target/unwind.h"
 
+#define OFFSET_BITS 38
 #define DIGIT_BITS 11
 #define DIGIT_COUNT (1U << DIGIT_BITS)
+#define MAX_PACED_LOOKUPS 1024
 #define MAX_ENCLOSED 8 /* functions that may start inside another */
 
 struct indexed_function {
-    uint64_t address;
-    uint32_t index;
-    enum table_kind table;
+    uint64_t offset : OFFSET_BITS; /* from the module's first address */
+    uint64_t index : SYMBOL_INDEX_BITS;
+    uint64_t table : 3;
 };
+
+static uint64_t indexed_address(const struct module *module, size_t position)
+{
+    return module->symbols.base + module->symbols.by_address[position].offset;
+}
 
 /* A radix sort: qsort would take most of the time of finding one function among 100,000. */
 static struct indexed_function *sort_by_address(struct indexed_function *items, size_t count)
@@ -20,17 +27,17 @@ static struct indexed_function *sort_by_address(struct indexed_function *items, 
     uint64_t varying = 0;
 
     for (size_t i = 0; i < count; i++)
-        varying |= items[i].address ^ items[0].address;
-    for (unsigned shift = 0; shift < 64 && varying >> shift; shift += DIGIT_BITS) {
+        varying |= (uint64_t)items[i].offset ^ items[0].offset;
+    for (unsigned shift = 0; varying >> shift; shift += DIGIT_BITS) {
         struct indexed_function *sorted = spare;
         uint32_t starts[DIGIT_COUNT + 1] = {0};
 
         for (size_t i = 0; i < count; i++)
-            starts[(items[i].address >> shift) % DIGIT_COUNT + 1]++;
+            starts[((uint64_t)items[i].offset >> shift) % DIGIT_COUNT + 1]++;
         for (size_t digit = 1; digit < DIGIT_COUNT; digit++)
             starts[digit] += starts[digit - 1];
         for (size_t i = 0; i < count; i++)
-            sorted[starts[(items[i].address >> shift) % DIGIT_COUNT]++] = items[i];
+            sorted[starts[((uint64_t)items[i].offset >> shift) % DIGIT_COUNT]++] = items[i];
         spare = items;
         items = sorted;
     }
@@ -40,6 +47,8 @@ static struct indexed_function *sort_by_address(struct indexed_function *items, 
 
 static void build_index(struct module *module)
 {
+    const GElf_Phdr *first = image_segment(module->image, PT_LOAD);
+    uint64_t base = module->symbols.base = first ? first->p_vaddr : 0;
     struct indexed_function *items;
     size_t capacity = 1;
     size_t count = 0;
@@ -49,9 +58,12 @@ static void build_index(struct module *module)
         capacity += symbols_count(module, kind);
     items = xcalloc(capacity, sizeof(*items));
     for (enum table_kind kind = 0; kind < TABLE_COUNT; kind++) {
-        for (uint32_t i = 0, end = symbols_count(module, kind); i < end; i++) {
-            if (symbols_read(module, kind, i, &entry) && entry.type <= ENTRY_INDIRECT)
-                items[count++] = (struct indexed_function){entry.address, i, kind};
+        for (uint32_t cursor = 0; symbols_next(module, kind, &cursor, &entry);) {
+            uint64_t offset = entry.address - base;
+
+            if (entry.type <= ENTRY_INDIRECT && offset >> OFFSET_BITS == 0)
+                items[count++] = (struct indexed_function){offset & ((1ULL << OFFSET_BITS) - 1),
+                                                           entry.index & (MAX_SYMBOLS - 1), kind};
         }
     }
     module->symbols.by_address = sort_by_address(items, count);
@@ -70,7 +82,7 @@ static size_t functions_up_to(struct module *module, uint64_t address)
     while (low < high) {
         size_t middle = low + (high - low) / 2;
 
-        if (module->symbols.by_address[middle].address <= address)
+        if (indexed_address(module, middle) <= address)
             low = middle + 1;
         else
             high = middle;
@@ -78,16 +90,33 @@ static size_t functions_up_to(struct module *module, uint64_t address)
     return low;
 }
 
+/*
+ * Reading one name can bring a whole folio of the page cache, half a megabyte, into the resident
+ * set. Past the first lookups the job is a large one, where time counts for more than memory.
+ */
+static void pace_lookup(struct module *module)
+{
+    if (++module->symbols.lookups > MAX_PACED_LOOKUPS || module->symbols.lookups % 4)
+        return;
+    for (enum table_kind kind = 0; kind < TABLE_GO; kind++) {
+        const struct symbol_table *table = &module->symbols.tables[kind];
+
+        if (table->names.size > IMAGE_LARGE_TABLE_BYTES)
+            mapping_evict(table->image->mapping.bytes, table->image->mapping.size);
+    }
+}
+
 size_t symbols_starting_at(struct module *module, uint64_t address,
                            struct entry entries[MAX_ALIASES])
 {
     size_t count = 0;
 
+    pace_lookup(module);
     for (size_t i = functions_up_to(module, address - 1);
          i < module->symbols.function_count && count < MAX_ALIASES; i++) {
         const struct indexed_function *function = &module->symbols.by_address[i];
 
-        if (function->address != address)
+        if (indexed_address(module, i) != address)
             break;
         count += symbols_read(module, function->table, function->index, &entries[count]);
     }
@@ -103,7 +132,7 @@ static uint64_t guess_size(struct module *module, uint64_t address)
     if (unwind_extent_at(module, address, &extent))
         return extent.size - (address - extent.address);
     if (next < module->symbols.function_count)
-        end = MIN(end, module->symbols.by_address[next].address);
+        end = MIN(end, indexed_address(module, next));
     vec_each (section, &module->image->sections) {
         if ((section->header.sh_flags & SHF_EXECINSTR) &&
             address - section->header.sh_addr < section->header.sh_size)
@@ -165,7 +194,7 @@ bool symbols_function_at(struct module *module, uint64_t address, struct entry *
     size_t before = functions_up_to(module, address);
 
     for (int i = 0; before && i < MAX_ENCLOSED; i++) {
-        uint64_t start = module->symbols.by_address[before - 1].address;
+        uint64_t start = indexed_address(module, before - 1);
 
         if (!start || !best_starting_at(module, start, entry))
             break;

@@ -160,10 +160,12 @@ bool symbols_read(const struct module *module, enum table_kind kind, uint32_t in
     return true;
 }
 
-bool symbols_next_export(struct module *module, uint32_t *cursor, struct entry *entry)
+bool symbols_next(struct module *module, enum table_kind kind, uint32_t *cursor,
+                  struct entry *entry)
 {
-    while (*cursor < symbols_count(module, TABLE_DYNAMIC)) {
-        if (symbols_read(module, TABLE_DYNAMIC, (*cursor)++, entry))
+    for (uint32_t count = symbols_count(module, kind); *cursor < count;) {
+        image_pace_scan(module->symbols.tables[kind].image, *cursor);
+        if (symbols_read(module, kind, (*cursor)++, entry))
             return true;
     }
     return false;
@@ -215,7 +217,6 @@ static bool has_version(struct module *module, const struct found_symbol *found,
 static void search_table(struct module *module, enum table_kind kind, const struct pattern *pattern,
                          symbol_visitor *visit, void *context)
 {
-    uint32_t count = symbols_count(module, kind);
     struct span names = module->symbols.tables[kind].names;
     auto_free bool *marks = pattern->word_count ? mark_candidates(names, pattern->words[0]) : NULL;
     struct name name;
@@ -223,9 +224,8 @@ static void search_table(struct module *module, enum table_kind kind, const stru
 
     if (marks && !memchr(marks, true, names.size / GRAIN_BYTES + 1))
         return;
-    for (uint32_t i = 0; i < count; i++) {
-        if (!symbols_read(module, kind, i, &found.entry) ||
-            (marks && !marks[((const uint8_t *)found.entry.name - names.bytes) / GRAIN_BYTES]) ||
+    for (uint32_t cursor = 0; symbols_next(module, kind, &cursor, &found.entry);) {
+        if ((marks && !marks[((const uint8_t *)found.entry.name - names.bytes) / GRAIN_BYTES]) ||
             !*found.entry.name || !pattern_may_match(pattern, found.entry.name))
             continue;
         symbols_parse_name(module, &found.entry, &name);
@@ -238,6 +238,7 @@ static void search_table(struct module *module, enum table_kind kind, const stru
 void symbols_search(struct module *module, const struct pattern *pattern, symbol_visitor *visit,
                     void *context)
 {
+    read_tables(module);
     for (enum table_kind kind = 0; kind < TABLE_COUNT; kind++)
         search_table(module, kind, pattern, visit, context);
 }

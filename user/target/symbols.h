@@ -35,8 +35,9 @@ typedef void symbol_visitor(const struct found_symbol *found, void *context);
 /* Visits each symbol that matches, once for each table that has it. */
 void symbols_search(struct module *module, const struct pattern *pattern, symbol_visitor *visit,
                     void *context);
-/* Reads each exported symbol in turn; `cursor` starts at 0. */
-bool symbols_next_export(struct module *module, uint32_t *cursor, struct entry *entry);
+/* Reads each symbol of one table in turn; `cursor` starts at 0. */
+bool symbols_next(struct module *module, enum table_kind kind, uint32_t *cursor,
+                  struct entry *entry);
 /* The functions that start at `address`. Returns how many. */
 size_t symbols_starting_at(struct module *module, uint64_t address,
                            struct entry entries[MAX_ALIASES]);
