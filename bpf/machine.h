@@ -97,6 +97,8 @@ static __always_inline __u64 step_source(const struct hit *hit, const struct fra
         return string_comm(0, step->flag);
     case STEP_THREAD:
         return string_comm(text_thread_id(hit->process, hit->tid), step->flag);
+    case STEP_THREAD_POINTER:
+        return bpf_get_current_task_btf()->thread.fsbase;
     case STEP_VARIABLE:
         return variable_access(step, hit->process, false, 0);
     default:

@@ -106,6 +106,7 @@ enum step_op {
     STEP_PID,
     STEP_COMM,
     STEP_THREAD,
+    STEP_THREAD_POINTER,
     STEP_VARIABLE,
 
     STEP_EXTEND,

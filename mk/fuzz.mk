@@ -30,7 +30,7 @@ $(FIXTURES)/target/gotable: FIXTURE_FLAGS += -nostdlib -static -s -Wl,-N,--no-wa
 
 # Seeds that are built, or kept elsewhere.
 fuzz-elf: $(addprefix $(FIXTURES)/target/,finding finding-mini finding-debuglink libplugin.so.1 \
-	libheadless.so markers names gotable)
+	libheadless.so markers names gotable variables variables-pic)
 fuzz-metrics: $(wildcard user/packs/*.yaml)
 
 .PHONY: fuzz $(FUZZERS:%=fuzz-%)

@@ -18,6 +18,11 @@ $(call fixture_variant,target/libplugin.so.1,target/plugin.c,$(CC) $(PLUGIN_FLAG
 $(call fixture_variant,target/libbased.so,target/plugin.c,$(CC) $(PLUGIN_FLAGS) \
 	-Wl$(comma)-Ttext-segment=0x20000000)
 
+$(call fixture_variant,target/variables,target/variables.c target/variables_twin.c,gcc)
+$(call fixture_variant,target/variables-pic,target/variables.c target/variables_twin.c,gcc -fPIC)
+$(call fixture_variant,target/variables-fixed,target/variables.c target/variables_twin.c,gcc \
+	-no-pie -fno-pie)
+
 STRIPPED := $(addprefix finding-,bare debuglink mini)
 $(STRIPPED:%=$(FINDING)/%): $(FINDING)/finding-%: tests/fixtures/target/strip $(FINDING)/finding
 	$(call say,STRIP)
@@ -41,5 +46,6 @@ FINDING_FIXTURES := $(addprefix target/,finding $(STRIPPED) \
 	libplugin.so.1 libbased.so libheadless.so names markers server server-stripped crate crate-v0)
 
 $(call test_needs,unit-target,$(FINDING_FIXTURES) idle32)
-$(call test_needs,e2e-finding,$(FINDING_FIXTURES))
+$(call test_needs,e2e-finding,$(FINDING_FIXTURES) $(addprefix target/variables,-pic -fixed) \
+	target/variables)
 $(call test_needs,e2e-following,target/finding target/finding-fixed target/libplugin.so.1)

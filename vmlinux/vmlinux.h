@@ -67,7 +67,12 @@ struct signal_struct {
     unsigned int flags;
 };
 
+struct thread_struct {
+    unsigned long fsbase;
+};
+
 struct task_struct {
+    struct thread_struct thread;
     struct task_struct *group_leader;
     struct pid *thread_pid;
     struct signal_struct *signal;

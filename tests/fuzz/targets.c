@@ -157,10 +157,11 @@ void fuzz_loader_cache(struct input input)
 void fuzz_operand(struct input input)
 {
     struct usdt_argument argument = {0};
-    auto_free char *symbol = NULL;
+    struct operand_symbol symbol = {0};
 
     if (arch_parse_operand(input.text, &argument, &symbol))
         require(argument.base <= CPU_NONE && argument.index <= CPU_NONE && argument.scale <= 8);
+    free(symbol.name);
 }
 
 /* A raw name, and on the next line a pattern. */

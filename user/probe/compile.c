@@ -95,6 +95,10 @@ static void emit_marker_argument(struct compiler *compiler, const struct usdt_ar
         emit(compiler, STEP_MULTIPLY, 0, false, 0);
         emit(compiler, STEP_ADD, 0, false, 0);
     }
+    if (argument->is_thread_local) {
+        emit(compiler, STEP_THREAD_POINTER, 0, false, 0);
+        emit(compiler, STEP_ADD, 0, false, 0);
+    }
     if (argument->shift) {
         emit_constant(compiler, argument->shift);
         emit(compiler, STEP_SHIFT_RIGHT, 0, false, 0);

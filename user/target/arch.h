@@ -40,8 +40,18 @@ typedef VEC(struct code_reference) reference_list;
 void arch_find_references(struct span code, uint64_t address, reference_list *references);
 bool arch_starts_instruction(struct span code, size_t offset);
 
-/*
- * Parses an operand of a USDT note into all of `argument` but its size and sign. `symbol` gets the
- * name, if any, whose address is still to be added to the displacement; the caller frees it.
- */
-bool arch_parse_operand(const char *text, struct usdt_argument *argument, char **symbol);
+/* A name in an operand, and what of it is still to be added to the displacement. */
+struct operand_symbol {
+    char *name; /* or NULL; the caller frees it */
+    enum {
+        SYMBOL_ADDRESS,
+        SYMBOL_THREAD_OFFSET,
+        SYMBOL_GOT_SLOT
+    } use;
+};
+
+/* Parses an operand of a USDT note into all of `argument` but its size and sign. */
+bool arch_parse_operand(const char *text, struct usdt_argument *argument,
+                        struct operand_symbol *symbol);
+/* Where an executable's thread-local variables start, from the thread pointer. */
+uint64_t arch_thread_block_offset(const GElf_Phdr *segment);

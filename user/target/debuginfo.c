@@ -140,6 +140,10 @@ struct image *debuginfo_mini(struct module *module)
         image_open(fd, &module->debug.mini, &problem);
     else
         cleanup_close(&fd);
+    if (!module->debug.mini)
+        log_note(
+            "the MiniDebugInfo of %s is left unread: it is damaged, or unpacks to over 256 MiB",
+            module->path);
     return module->debug.mini;
 }
 

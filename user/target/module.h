@@ -29,6 +29,7 @@ typedef VEC(struct symbol) symbol_list;
 struct usdt_argument {
     const char *unsupported; /* NULL, or why it cannot be read */
     bool in_memory;
+    bool is_thread_local;    /* the thread pointer is added too */
     enum cpu_register base;  /* CPU_NONE for a constant; CPU_RIP: displacement is an address */
     enum cpu_register index; /* or CPU_NONE */
     uint8_t scale;

@@ -146,7 +146,7 @@ bool symbols_read(const struct module *module, enum table_kind kind, uint32_t in
     memcpy(&symbol, table->entries.bytes + index * sizeof(symbol), sizeof(symbol));
     type = ELF64_ST_TYPE(symbol.st_info);
     if (symbol.st_shndx == SHN_UNDEF || symbol.st_name >= table->names.size ||
-        (type > STT_FUNC && type != STT_GNU_IFUNC))
+        (type > STT_FUNC && type != STT_GNU_IFUNC && type != STT_TLS))
         return false;
     *entry = (struct entry){
         .name = (const char *)table->names.bytes + symbol.st_name,
@@ -156,6 +156,7 @@ bool symbols_read(const struct module *module, enum table_kind kind, uint32_t in
         .table = kind,
         .index = index,
         .is_local = ELF64_ST_BIND(symbol.st_info) == STB_LOCAL,
+        .is_thread_local = type == STT_TLS,
     };
     return true;
 }
@@ -259,7 +260,7 @@ static void keep_best(const struct found_symbol *found, void *context)
     struct address_search *search = context;
     int lead = standing(found) - standing(&search->best);
 
-    if (found->name->is_cold && found->likeness != LIKE_RAW)
+    if (found->entry.is_thread_local || (found->name->is_cold && found->likeness != LIKE_RAW))
         return;
     if (lead == 0 && found->entry.type == ENTRY_DATA && found->entry.is_local &&
         found->entry.address != search->best.entry.address)

@@ -22,6 +22,7 @@ struct entry {
     enum table_kind table;
     uint32_t index;
     bool is_local;
+    bool is_thread_local; /* the address is an offset in the module's block */
 };
 
 struct found_symbol {

@@ -2,15 +2,15 @@
 #include "target/arch.h"
 #include "target/internal.h"
 #include "target/match.h"
+#include "target/usdt_symbol.h"
+#include "util/log.h"
 
-#include <errno.h>
 #include <fnmatch.h>
 
 #define NOTE_TYPE 3
 #define WORD sizeof(uint64_t)
 #define MAX_MARKERS (1U << 17)
 #define MAX_TEXT_BYTES 2048
-#define MAX_NAMED_ARGUMENTS 1024
 
 struct marker {
     struct usdt_site *site; /* made when the marker is first matched */
@@ -29,9 +29,8 @@ static const char *take_text(struct module *module, struct span *body)
     return module_intern(module, text);
 }
 
-static void read_marker(struct module *module, struct span body)
+static void read_marker(struct module *module, const struct image_section *base, struct span body)
 {
-    const struct image_section *base = image_section(module->image, ".stapsdt.base");
     uint64_t linked_base = span_number(body, WORD, WORD);
     /* prelink moves the sections and leaves the notes as they were. */
     uint64_t moved = base && linked_base ? base->header.sh_addr - linked_base : 0;
@@ -52,39 +51,27 @@ static void read_marker(struct module *module, struct span body)
 
 static void read_markers(struct module *module)
 {
+    const struct image_section *base = image_section(module->image, ".stapsdt.base");
     struct span notes = image_contents(module->image, ".note.stapsdt");
     struct span body;
 
     module->markers.is_read = true;
-    for (size_t i = 0; i < MAX_MARKERS && image_next_note(&notes, "stapsdt", NOTE_TYPE, &body); i++)
-        read_marker(module, body);
-}
-
-static const char *add_symbol(struct module *module, const char *symbol,
-                              struct usdt_argument *argument)
-{
-    uint64_t address = 0;
-    int error = ++module->markers.named_arguments > MAX_NAMED_ARGUMENTS
-                    ? -E2BIG
-                    : module_symbol_address(module, symbol, &address);
-
-    if (error == -E2BIG)
-        return "is past the 1,024 arguments of one module that may name a variable";
-    if (error == -ENOTUNIQ)
-        return "names a static variable, and several have that name";
-    if (error)
-        return "names a variable that is not in the symbol table; install the debug symbols";
-    if (argument->base != CPU_RIP && module->image->header.e_type != ET_EXEC)
-        return "has an absolute address in code that is position-independent";
-    argument->displacement = (int64_t)((uint64_t)argument->displacement + address);
-    return NULL;
+    for (size_t i = 0; image_next_note(&notes, "stapsdt", NOTE_TYPE, &body); i++) {
+        if (i == MAX_MARKERS) {
+            log_note("the USDT markers of %s are left unread: it has over 131,072", module->path);
+            vec_free(&module->markers.items);
+            return;
+        }
+        read_marker(module, base, body);
+    }
 }
 
 /* [[-]SIZE[f]@]OPERAND. Returns NULL, or what is wrong with it. */
-static const char *parse_argument(struct module *module, const char *text,
+static const char *parse_argument(struct module *module, uint64_t site, const char *text,
                                   struct usdt_argument *argument)
 {
-    auto_free char *symbol = NULL;
+    struct operand_symbol symbol = {0};
+    const char *problem = NULL;
     char *end;
     long size = strtol(text, &end, 10);
 
@@ -99,8 +86,11 @@ static const char *parse_argument(struct module *module, const char *text,
     argument->size = (uint8_t)labs(size);
     argument->is_signed = size < 0;
     if (!arch_parse_operand(text, argument, &symbol))
-        return "is not a general register, a constant or a plain address";
-    return symbol ? add_symbol(module, symbol, argument) : NULL;
+        problem = "is not a general register, a constant or a plain address";
+    else if (symbol.name)
+        problem = usdt_add_symbol(module, site, &symbol, argument);
+    free(symbol.name);
+    return problem;
 }
 
 static struct usdt_site *make_site(struct module *module, const struct marker *marker)
@@ -116,7 +106,7 @@ static struct usdt_site *make_site(struct module *module, const struct marker *m
     for (const char *text = strtok_r(list, " \t", &rest);
          text && site->argument_count < EXPR_MAX_ARGUMENTS; text = strtok_r(NULL, " \t", &rest)) {
         struct usdt_argument *argument = &site->arguments[site->argument_count++];
-        const char *problem = parse_argument(module, text, argument);
+        const char *problem = parse_argument(module, marker->address, text, argument);
 
         if (problem)
             argument->unsupported = arena_printf(module->arena, "%s %s", text, problem);

@@ -58,3 +58,11 @@ bool arch_starts_instruction(struct span code, size_t offset)
         at += instruction.decoded.length;
     return at == offset;
 }
+
+/* The block ends at the thread pointer, less the padding that keeps its start aligned. */
+uint64_t arch_thread_block_offset(const GElf_Phdr *segment)
+{
+    uint64_t padding = -(segment->p_vaddr + segment->p_memsz) & (MAX(segment->p_align, 1) - 1);
+
+    return -(segment->p_memsz + padding);
+}

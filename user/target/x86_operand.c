@@ -1,4 +1,7 @@
-/* Operands in the assembler's AT&T syntax: $-5, %ah, -8(%rbp), (%rdi,%rsi,8), table+4(%rip). */
+/*
+ * Operands in the assembler's AT&T syntax: $-5, %ah, -8(%rbp), (%rdi,%rsi,8), table+4(%rip),
+ * %fs:depth@tpoff, handler@GOTPCREL(%rip).
+ */
 #include "target/arch.h"
 
 #include <errno.h>
@@ -37,6 +40,14 @@ static bool take(const char **text, char expected)
     return true;
 }
 
+static bool take_word(const char **text, const char *expected)
+{
+    if (strncasecmp(*text, expected, strlen(expected)) != 0)
+        return false;
+    *text += strlen(expected);
+    return true;
+}
+
 static size_t word_length(const char *text)
 {
     size_t length = 0;
@@ -68,7 +79,8 @@ static int take_register(const char **text, enum cpu_register *number)
     return -1;
 }
 
-static bool take_term(const char **text, bool negative, uint64_t *sum, char **symbol)
+static bool take_term(const char **text, bool negative, uint64_t *sum,
+                      struct operand_symbol *symbol)
 {
     size_t length = word_length(*text);
     const char *start = *text;
@@ -77,9 +89,13 @@ static bool take_term(const char **text, bool negative, uint64_t *sum, char **sy
 
     *text += length;
     if (!ISDIGIT(*start)) {
-        if (!length || negative || *symbol)
+        if (!length || negative || symbol->name)
             return false;
-        *symbol = xstrndup(start, length);
+        symbol->name = xstrndup(start, length);
+        if (take_word(text, "@tpoff"))
+            symbol->use = SYMBOL_THREAD_OFFSET;
+        else if (take_word(text, "@GOTPCREL"))
+            symbol->use = SYMBOL_GOT_SLOT;
         return true;
     }
     errno = 0;
@@ -89,7 +105,8 @@ static bool take_term(const char **text, bool negative, uint64_t *sum, char **sy
 }
 
 /* Numbers, and at most one symbol, joined by + and -. */
-static bool take_sum(const char **text, struct usdt_argument *argument, char **symbol)
+static bool take_sum(const char **text, struct usdt_argument *argument,
+                     struct operand_symbol *symbol)
 {
     uint64_t sum = 0;
 
@@ -121,22 +138,24 @@ static bool take_address(const char **text, struct usdt_argument *argument)
     return take(text, ')');
 }
 
-bool arch_parse_operand(const char *text, struct usdt_argument *argument, char **symbol)
+bool arch_parse_operand(const char *text, struct usdt_argument *argument,
+                        struct operand_symbol *symbol)
 {
     argument->base = argument->index = CPU_NONE;
     argument->scale = 1;
-    if (*text == '%') {
+    argument->is_thread_local = take_word(&text, "%fs:");
+    if (*text == '%' && !argument->is_thread_local) {
         int form = take_register(&text, &argument->base);
 
         argument->shift = form == HIGH_BYTE_NAME ? 8 : 0;
         return form >= 0 && argument->base != CPU_RIP && !*text;
     }
-    if (take(&text, '$'))
+    if (!argument->is_thread_local && take(&text, '$'))
         return take_sum(&text, argument, symbol) && !*text;
     argument->in_memory = true;
     if (*text != '(' && !take_sum(&text, argument, symbol))
         return false;
     if (take(&text, '(') && !take_address(&text, argument))
         return false;
-    return !*text && (argument->base != CPU_RIP || *symbol);
+    return !*text && (argument->base != CPU_RIP || symbol->name);
 }

@@ -83,10 +83,14 @@ Test(usdt, parses_every_form_of_operand)
         {"16(%rdi,%r9,8)", true, CPU_RDI, CPU_R9, 8, 0, 16, ""},
         {"name(,%rax,4)", true, CPU_NONE, CPU_RAX, 4, 0, 0, "name"},
         {"count.0-4(%rip)", true, CPU_RIP, CPU_NONE, 1, 0, -4, "count.0"},
+        {"name@GOTPCREL(%rip)", true, CPU_RIP, CPU_NONE, 1, 0, 0, "name"},
+        {"%fs:8+name@tpoff", true, CPU_NONE, CPU_NONE, 1, 0, 8, "name"},
+        {"%fs:name@tpoff+8(,%rdi,8)", true, CPU_NONE, CPU_RDI, 8, 0, 8, "name"},
+        {"%fs:(%rax)", true, CPU_RAX, CPU_NONE, 1, 0, 0, ""},
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-        auto_free char *symbol = NULL;
+        struct operand_symbol symbol = {0};
         struct usdt_argument got = {0};
 
         cr_assert(arch_parse_operand(cases[i].text, &got, &symbol), "%s", cases[i].text);
@@ -94,18 +98,19 @@ Test(usdt, parses_every_form_of_operand)
                       got.index == cases[i].index && got.scale == cases[i].scale &&
                       got.shift == cases[i].shift && got.displacement == cases[i].displacement,
                   "%s", cases[i].text);
-        cr_expect_str_eq(symbol ? symbol : "", cases[i].symbol);
+        cr_expect_str_eq(symbol.name ? keep(symbol.name) : "", cases[i].symbol);
     }
 }
 
 Test(usdt, refuses_other_operands)
 {
     for (const char *const *text =
-             ARGV("", "%xmm0", "%fs:16", "%rip", "8(%rip)", "(%eax)", "(%rax,%rbx,3)", "(%rax", "$",
-                  "a+b(%rip)", "name@GOTPCREL(%rip)", "$99999999999999999999");
+             ARGV("", "%xmm0", "%gs:16", "%fs:%rax", "%rip", "8(%rip)", "(%eax)", "(%rax,%rbx,3)",
+                  "(%rax", "$", "a+b(%rip)", "name@GOTOFF(%rip)", "$99999999999999999999");
          *text; text++) {
-        auto_free char *symbol = NULL;
+        struct operand_symbol symbol = {0};
 
         cr_expect_not(arch_parse_operand(*text, &(struct usdt_argument){0}, &symbol), "%s", *text);
+        free(symbol.name);
     }
 }
