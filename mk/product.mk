@@ -24,6 +24,8 @@ all: $(BUILD)/utally ## build build/utally (V=1 prints commands, SANITIZE=1 adds
 
 # Says what to install, where the compiler would only name a header.
 toolchain:
+	@$(CC) -dM -E - </dev/null 2>/dev/null | grep -q __x86_64__ || ! command -v $(CC) >/dev/null || { \
+		echo "utally runs only on x86-64, and $(CC) builds for $$($(CC) -dumpmachine)."; exit 1; } >&2
 	@{ pkg-config --exists $(PACKAGES) && command -v $(CLANG) && command -v $(BPFTOOL) && \
 		printf '#include <%s.h>\n' Zydis/Status libiberty/demangle uthash | $(CC) -E -; \
 	} >/dev/null 2>&1 || { \
