@@ -8,6 +8,7 @@
 #include "probe/link.h"
 #include "util/log.h"
 
+#include <bpf/bpf.h>
 #include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -15,8 +16,6 @@
 /* A handover cuts short the calls that are pending on a session link, so few share none. */
 #define MAX_SEPARATE_SESSIONS 32
 #define KERNEL_ENOTSUPP 524
-
-typedef VEC(struct wired_site *) site_list;
 
 struct attached_link {
     int fd;
@@ -70,6 +69,7 @@ int attachment_init(struct attachment *attachment, struct kernel *kernel,
         .inner_pid = inner_pid(process->pid),
         .pid = (uint32_t)process->pid,
     };
+    bpf_map_update_elem(kernel->maps.variables, &(uint32_t){slot}, &(struct variables){0}, BPF_ANY);
     return 0;
 }
 
@@ -111,8 +111,7 @@ static int link_open(const struct linking *linking, struct wired_site *const *si
     attacher->generation++;
     for (size_t i = 0; i < count; i++) {
         const union cookie cookie = {.site = sites[i]->id & ((1U << SITE_BITS) - 1),
-                                     .process =
-                                         linking->attachment->slot & (MAX_PROCESSES - 1U),
+                                     .process = linking->attachment->slot & (MAX_PROCESSES - 1U),
                                      .kind = linking->kind & 3,
                                      .generation = attacher->generation & ((1U << 30) - 1)};
 
@@ -167,8 +166,11 @@ static int link_sites(const struct linking *linking, struct wired_site *const *s
                                  .for_window = linking->for_window,
                                  .stays = linking->kind != LINK_DECOY};
 
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         vec_push(&link.sites, sites[i]);
+        for (size_t t = 0; t < sites[i]->tally_count; t++)
+            sites[i]->tallies[t]->is_attached = true;
+    }
     vec_push(&linking->attachment->links, link);
     return 0;
 }

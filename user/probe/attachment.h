@@ -25,8 +25,6 @@ struct attachment {
     uint64_t ticket; /* of the last link that was given to the closer */
 };
 
-typedef VEC(struct wiring *) wiring_list;
-
 /* Enters the process in the kernel's table. */
 int attachment_init(struct attachment *attachment, struct kernel *kernel,
                     const struct process *process, uint16_t slot);

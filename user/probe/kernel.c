@@ -46,7 +46,7 @@ static int size_maps(const struct kernel *kernel, struct utally_bpf *skeleton)
         {skeleton->maps.sites, sizes->sites},
         {skeleton->maps.actions, sizes->actions},
         {skeleton->maps.steps, sizes->steps},
-        {skeleton->maps.tallies, sizes->tallies},
+        {skeleton->maps.tallies, sizes->tallies + SPARE_TALLIES},
         {skeleton->maps.variables, sizes->variables},
         {skeleton->maps.nodes, sizes->nodes},
         {skeleton->maps.node_index, sizes->nodes},

@@ -5,6 +5,9 @@
 
 #include "nodes.h"
 
+/* Tallies past `sizes.tallies`, which belong to no metric. */
+#define SPARE_TALLIES 4
+
 /* How many entries each table has room for. */
 struct kernel_sizes {
     uint32_t sites;

@@ -112,6 +112,13 @@ void lifecycle_follow(struct lifecycle *lifecycle, pid_t pid, pid_t anchor)
     bpf_map_update_elem(lifecycle->skeleton->maps.followed.map_fd, &pid, &anchor, BPF_ANY);
 }
 
+bool lifecycle_is_followed(const struct lifecycle *lifecycle, pid_t pid)
+{
+    pid_t anchor;
+
+    return bpf_map_lookup_elem(lifecycle->skeleton->maps.followed.map_fd, &pid, &anchor) == 0;
+}
+
 void lifecycle_forget(struct lifecycle *lifecycle, pid_t pid)
 {
     bpf_map_delete_elem(lifecycle->skeleton->maps.followed.map_fd, &pid);

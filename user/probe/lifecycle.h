@@ -22,6 +22,8 @@ int lifecycle_notices_fd(const struct lifecycle *lifecycle);
 
 /* `anchor` is the thread that the process's links hang on. */
 void lifecycle_follow(struct lifecycle *lifecycle, pid_t pid, pid_t anchor);
+/* False once the pid has gone to a stranger. */
+bool lifecycle_is_followed(const struct lifecycle *lifecycle, pid_t pid);
 void lifecycle_forget(struct lifecycle *lifecycle, pid_t pid);
 
 /* Hands over each waiting notice. Returns false if some were dropped since the last call. */

@@ -227,10 +227,8 @@ static void place_at(placement_list *placements, const struct wiring_request *re
     }
     placement.action.condition = site->condition;
     placement.site_flags = site_flags_of(&placement.action, in_go);
-    if (binding->tally) {
-        binding->tally->is_wired = true;
+    if (binding->tally)
         binding->tally->in_goroutines |= in_go;
-    }
     vec_push(placements, placement);
 }
 

@@ -5,6 +5,8 @@
 
 #include <uthash.h>
 
+#define LOADER_HOOK "_dl_debug_state"
+
 struct match {
     size_t module;
     struct binding binding;
@@ -242,6 +244,9 @@ static void bind_matches(struct search *search, struct resolution *resolution)
         }
         if (binding->function.note)
             tally_note(tallies, tally, "%s", binding->function.note);
+        for (unsigned slot = 0; slot < SLOT_COUNT && binding->hook->role != HOOK_SET; slot++)
+            tally->filled_slots |= (uint8_t)((binding->hook->slots[slot] != NULL) << slot);
+        resolution->needs_exits |= binding->hook->at_return;
         vec_push(&resolution->bindings[match->module], *binding);
     }
     HASH_CLEAR(hh, table);
@@ -276,6 +281,25 @@ static void add_runtime(struct resolution *resolution, const char *runtime)
         resolution->runtime = reconcat(known, known ?: "", known ? ", " : "", runtime, NULL);
 }
 
+/* The loader calls this empty function, meant for debuggers, whenever its list changes. */
+static void watch_loader(struct resolution *resolution, const struct process *process)
+{
+    const struct probe_spec probe = {.text = LOADER_HOOK, .pattern = LOADER_HOOK};
+
+    vec_each (mapped, &process->modules) {
+        symbol_list functions = {0};
+
+        if (mapped->is_loader)
+            match_functions(&probe, process, mapped->module, &functions);
+        vec_each (function, &functions) {
+            vec_push(&resolution->bindings[mapped - process->modules.items],
+                     (struct binding){.function = *function});
+            resolution->watches_loader = true;
+        }
+        vec_free(&functions);
+    }
+}
+
 static int compare_bindings(const void *left, const void *right)
 {
     const struct binding *a = left;
@@ -286,7 +310,7 @@ static int compare_bindings(const void *left, const void *right)
     if (!a->marker != !b->marker)
         return a->marker ? 1 : -1;
     if (a->tally != b->tally)
-        return a->tally->id < b->tally->id ? -1 : 1;
+        return !a->tally || (b->tally && a->tally->id < b->tally->id) ? -1 : 1;
     return (a->hook > b->hook) - (a->hook < b->hook);
 }
 
@@ -314,6 +338,8 @@ struct resolution resolve_process(struct resolver *resolver, const struct proces
         }
     }
     vec_free(&search.matches);
+    if (resolution.wants_libraries || resolution.needs_exits)
+        watch_loader(&resolution, process);
     for (size_t i = 0; i < resolution.module_count; i++) {
         binding_list *bindings = &resolution.bindings[i];
 

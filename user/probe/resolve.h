@@ -37,6 +37,8 @@ struct resolution {
     char *runtime; /* the packs that apply, or NULL */
     /* A library that is loaded later may hold something that a hook names. */
     bool wants_libraries;
+    bool needs_exits;
+    bool watches_loader;
 };
 
 /* Adds to the process the libraries that probes name, and that it has not yet loaded. */

@@ -24,6 +24,17 @@ bool metric_has_role(const struct metric_spec *metric, enum hook_role role)
     return false;
 }
 
+bool metric_keeps_time(const struct metric_spec *metric)
+{
+    for (size_t i = 0; i < metric->hook_count; i++) {
+        for (const struct hook *hook = &metric->hooks[i]; hook; hook = hook->alternative) {
+            if (hook->at_return || hook->role == HOOK_START)
+                return true;
+        }
+    }
+    return false;
+}
+
 enum sink metric_sink(const struct metric_spec *metric)
 {
     static const enum sink sinks[] = {

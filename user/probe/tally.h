@@ -28,8 +28,9 @@ struct tally {
     struct tally *namesake;
 
     enum expr_type types[SLOT_COUNT];
-    bool is_wired;      /* it has had a site */
-    bool in_goroutines; /* which have no CPU clock */
+    uint8_t filled_slots; /* a mask of those that a hook which resolved fills */
+    bool is_attached;     /* now or earlier */
+    bool in_goroutines;   /* which have no CPU clock */
     VEC(const char *) notes;
 
     unsigned holds;
@@ -38,9 +39,10 @@ struct tally {
     uint64_t unobserved_ns;
 
     bool parked; /* by the budget, whose fields these are */
-    unsigned cool_windows;
     unsigned patience;
-    double heat;
+    uint64_t unparked_ns;
+    double cool_ns; /* how long windows have found it cool */
+    double heat_ns; /* in those windows */
 };
 
 struct tallies {
@@ -72,6 +74,7 @@ void tally_reset(struct tally *tally, uint64_t now);
 double tally_observed(const struct tally *tally, uint64_t now);
 
 bool metric_has_role(const struct metric_spec *metric, enum hook_role role);
+bool metric_keeps_time(const struct metric_spec *metric);
 enum sink metric_sink(const struct metric_spec *metric);
 /* A mask of the labels that name an interpreted method. */
 uint8_t metric_name_slots(const struct metric_spec *metric);

@@ -170,3 +170,15 @@ const struct wired_site *wiring_site_at(const struct wiring *wiring, uint64_t of
     return bsearch(&wanted, wiring->sites.items, wiring->sites.count, sizeof(wanted),
                    compare_sites);
 }
+
+bool wiring_equals(const struct wiring *a, const struct wiring *b)
+{
+    if (a->sites.count != b->sites.count)
+        return false;
+    for (size_t i = 0; i < a->sites.count; i++) {
+        if (a->sites.items[i].offset != b->sites.items[i].offset ||
+            a->sites.items[i].action != b->sites.items[i].action)
+            return false;
+    }
+    return true;
+}

@@ -36,8 +36,10 @@ struct wired_site {
     size_t tally_count;
 
     uint64_t heat_seen; /* the budget's */
-    double heat;
+    double heat_ns;
 };
+
+typedef VEC(struct wired_site *) site_list;
 
 struct wired_function {
     const struct binding *bindings;
@@ -55,6 +57,8 @@ struct wiring {
     bool is_published;
 };
 
+typedef VEC(struct wiring *) wiring_list;
+
 struct wiring_request {
     struct module *module;
     struct planner *planner;
@@ -70,4 +74,6 @@ struct wiring *wiring_new(struct wiring_request *request);
 void wiring_free(struct wiring *wiring);
 
 const struct wired_site *wiring_site_at(const struct wiring *wiring, uint64_t offset);
+/* Whether the two would do the same. */
+bool wiring_equals(const struct wiring *a, const struct wiring *b);
 bool site_feeds(const struct wired_site *site, const struct tally *tally);

@@ -1,0 +1,197 @@
+/*
+ * A timed call costs a whole, which a caller sees, and an inner part, which falls between its own
+ * two timestamps. The entry is charged the inner part and the exit the rest.
+ */
+#include "probe/calibrate.h"
+
+#include "probe/features.h"
+#include "probe/samples.h"
+#include "util/log.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#define RUNS 75
+
+enum sample {
+    SAMPLE_EMULATED,
+    SAMPLE_STEPPED,
+    SAMPLE_EXIT,
+    SAMPLE_EXITING,
+    SAMPLE_RETURNING,
+    SAMPLE_COUNT,
+};
+
+_Static_assert(SAMPLE_COUNT < FIRST_FREE_SITE, "each sample has a site");
+
+static void (*const samples[SAMPLE_COUNT])(void) = {
+    sample_emulated, sample_stepped, sample_exit_site, sample_exiting, sample_returning};
+
+enum spare {
+    SPARE_COUNTER,
+    SPARE_GAUGE,
+    SPARE_TIMER,
+};
+
+struct bench {
+    struct kernel *kernel;
+    struct program *program;
+    enum sink sink;
+    uint64_t plain_ns;
+};
+
+static int compare_times(const void *left, const void *right)
+{
+    const uint64_t *a = left;
+    const uint64_t *b = right;
+
+    return (*a > *b) - (*a < *b);
+}
+
+/* The median time of a call or, given one, the median value that it leaves in a gauge. */
+static uint64_t measure(const struct bench *bench, void (*call)(void),
+                        const struct tally_entry *gauge)
+{
+    uint64_t times[RUNS];
+
+    for (size_t i = 0; i < RUNS; i++) {
+        uint64_t start = now_ns();
+
+        call();
+        times[i] = now_ns() - start;
+        if (gauge)
+            times[i] = bench->kernel->nodes[gauge->home].highest;
+    }
+    qsort(times, RUNS, sizeof(*times), compare_times);
+    return times[RUNS / 2] - MIN(gauge ? 0 : bench->plain_ns, times[RUNS / 2]);
+}
+
+static uint32_t spare_id(const struct bench *bench, enum spare spare)
+{
+    return bench->kernel->sizes.tallies + spare;
+}
+
+static void set_action(const struct bench *bench, enum sample sample, const struct action *action)
+{
+    uint32_t id = program_add_action(bench->program, action);
+
+    program_publish(bench->program, bench->kernel);
+    bench->kernel->sites[sample + 1] =
+        (struct site){.action = id, .flags = action->op == OP_RECORD ? 0 : SITE_NEEDS_THREAD};
+}
+
+static void set_timed(const struct bench *bench, enum sample sample, enum spare spare)
+{
+    const struct action record = {.op = OP_RECORD, .tally = spare_id(bench, spare)};
+    bool is_profiled = spare == SPARE_TIMER && bench->sink == SINK_METHOD;
+
+    set_action(bench, sample,
+               &(struct action){
+                   .op = OP_CALL,
+                   .tally = record.tally,
+                   .function = 1,
+                   .on_return = program_add_action(bench->program, &record),
+                   .flags = (sample == SAMPLE_RETURNING ? ACTION_RETURN_PROBE : 0) |
+                            (is_profiled ? ACTION_PROFILE : 0),
+               });
+}
+
+static void measure_pair(const struct bench *bench, enum sample sample, uint64_t *inner,
+                         uint64_t *rest)
+{
+    set_timed(bench, sample, SPARE_GAUGE);
+    *inner = measure(bench, samples[sample], &bench->kernel->tallies[spare_id(bench, SPARE_GAUGE)]);
+    set_timed(bench, sample, SPARE_TIMER);
+    *rest = MAX(measure(bench, samples[sample], NULL), *inner) - *inner;
+}
+
+static void measure_costs(struct bench *bench, size_t sample_count, struct costs *costs)
+{
+    const struct action count = {.op = OP_RECORD, .tally = spare_id(bench, SPARE_COUNTER)};
+    struct tally_entry *spares = &bench->kernel->tallies[count.tally];
+    uint64_t *work = costs->work_ns;
+
+    spares[SPARE_COUNTER] = (struct tally_entry){.epoch = 1, .sink = SINK_COUNTER};
+    spares[SPARE_GAUGE] =
+        (struct tally_entry){.epoch = 1, .sink = SINK_GAUGE, .flags = TALLY_TIMED};
+    spares[SPARE_TIMER] =
+        (struct tally_entry){.epoch = 1, .sink = (uint8_t)bench->sink, .flags = TALLY_TIMED};
+    set_action(bench, SAMPLE_EMULATED, &count);
+    set_action(bench, SAMPLE_STEPPED, &count);
+    set_action(bench, SAMPLE_EXIT, &(struct action){.op = OP_EXIT});
+
+    bench->plain_ns = measure(bench, sample_plain, NULL);
+    work[WORK_RECORD] = measure(bench, sample_emulated, NULL);
+    costs->step_ns = MAX(measure(bench, sample_stepped, NULL), work[0]) - work[0];
+    work[WORK_OPEN] = work[WORK_CLOSE] = work[WORK_RECORD];
+    if (sample_count > SAMPLE_EXITING)
+        measure_pair(bench, SAMPLE_EXITING, &work[WORK_OPEN], &work[WORK_CLOSE]);
+    work[WORK_OPEN_WITH_RETURN] = work[WORK_OPEN];
+    costs->return_ns = work[WORK_CLOSE];
+    if (sample_count > SAMPLE_RETURNING)
+        measure_pair(bench, SAMPLE_RETURNING, &work[WORK_OPEN_WITH_RETURN], &costs->return_ns);
+}
+
+static int wire_samples(struct wiring *wiring, size_t count)
+{
+    struct link_map *own = NULL;
+    Dl_info unused;
+    int error = module_open("/proc/self/exe", &wiring->module);
+
+    dladdr1((void *)sample_plain, &unused, (void **)&own, RTLD_DL_LINKMAP);
+    for (uint32_t i = 0; !error && i < count; i++) {
+        struct wired_site site = {.id = i + 1,
+                                  .kind = i == SAMPLE_RETURNING ? LINK_RETURN : LINK_ENTRY,
+                                  .function = "utally's own code"};
+
+        error = module_file_offset(wiring->module, (uintptr_t)samples[i] - (own ? own->l_addr : 0),
+                                   &site.offset);
+        vec_push(&wiring->sites, site);
+    }
+    return error;
+}
+
+int calibration_run(struct calibration *calibration, struct attacher *attacher,
+                    struct program *program, enum sink sink)
+{
+    struct bench bench = {.kernel = attacher->kernel, .program = program, .sink = sink};
+    struct wiring *wiring = &calibration->wiring;
+    bool returns_kill = features_get()->return_probes_trip_seccomp && prctl(PR_GET_SECCOMP) > 0;
+    size_t count = sink == SINK_COUNTER ? SAMPLE_EXIT
+                   : returns_kill       ? SAMPLE_RETURNING
+                                        : SAMPLE_COUNT;
+
+    calibration->self.pid = getpid();
+
+    int error =
+        wire_samples(wiring, count)
+            ?: attachment_init(&calibration->attachment, attacher->kernel, &calibration->self, 0)
+            ?: attachment_sync(&calibration->attachment, attacher,
+                               &(wiring_list){.items = &wiring, .count = 1});
+
+    if (error)
+        return fail(error, "cannot attach a probe: %s%s", strerror(-error),
+                    error == -EACCES || error == -EPERM ? "; run as root, or with CAP_SYS_ADMIN"
+                                                        : "; `utally doctor` may say why");
+    measure_costs(&bench, count, &calibration->costs);
+    /* Closing a perf-event link would hold up the making of others. */
+    if (!attacher->perf_links)
+        calibration_end(calibration, attacher);
+    return 0;
+}
+
+void calibration_end(struct calibration *calibration, struct attacher *attacher)
+{
+    attachment_close(&calibration->attachment, attacher);
+    vec_free(&calibration->wiring.sites);
+    module_free(calibration->wiring.module);
+    calibration->wiring.module = NULL;
+}
+
+uint64_t site_cost(const struct costs *costs, const struct wired_site *site)
+{
+    return costs->work_ns[site->work] + (site->emulated ? 0 : costs->step_ns);
+}

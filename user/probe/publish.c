@@ -1,0 +1,85 @@
+#include "probe/publish.h"
+
+#include <errno.h>
+
+/* Returns 0 if there is none. */
+static uint32_t take_id(struct publisher *publisher)
+{
+    if (publisher->next_id < publisher->attacher->kernel->sizes.sites)
+        return publisher->next_id++;
+    if (!publisher->spent.count)
+        return 0;
+
+    const struct spent_id *spent = &publisher->spent.items[--publisher->spent.count];
+
+    if (!closer_has_passed(publisher->attacher->closer, spent->ticket))
+        closer_wait(publisher->attacher->closer);
+    return spent->id;
+}
+
+static int publish_wiring(struct publisher *publisher, struct catalog *catalog,
+                          struct wiring *wiring)
+{
+    int error = 0;
+
+    wiring->is_published = true;
+    vec_each (site, &wiring->sites) {
+        site->id = site->action < catalog->program.published_actions ? take_id(publisher) : 0;
+        if (site->id) {
+            publisher->attacher->kernel->sites[site->id] =
+                (struct site){.action = site->action,
+                              .flags = site->flags,
+                              .cost_ns = site_cost(publisher->costs, site)};
+            continue;
+        }
+        error = -ENOSPC;
+        for (size_t i = 0; i < site->tally_count; i++)
+            tally_note(&catalog->tallies, site->tallies[i],
+                       "not probed in %s: the tables that were sized at the start are full",
+                       module_name(wiring->module));
+    }
+    return error;
+}
+
+static int start_clocks(struct kernel *kernel, const struct tallies *tallies)
+{
+    bool needs_cpu_clock = false;
+
+    for (size_t id = MAX(tallies->published, 1); id < tallies->all.count; id++) {
+        const struct metric_spec *metric = tallies->all.items[id]->metric;
+
+        kernel->control->keeps_time |= metric_keeps_time(metric);
+        needs_cpu_clock |= metric->cpu_clock || metric->kind == METRIC_METHOD;
+    }
+    return needs_cpu_clock ? kernel_keep_cpu_clock(kernel) : 0;
+}
+
+int publish_catalog(struct publisher *publisher, struct catalog *catalog)
+{
+    struct kernel *kernel = publisher->attacher->kernel;
+    int error = start_clocks(kernel, &catalog->tallies);
+
+    if (!tallies_publish(&catalog->tallies, kernel))
+        program_publish(&catalog->program, kernel);
+    vec_each (set, &catalog->sets) {
+        if (!(*set)->wiring->is_published)
+            error = publish_wiring(publisher, catalog, (*set)->wiring) ?: error;
+    }
+    return error;
+}
+
+void publish_retire(struct publisher *publisher, struct catalog *catalog)
+{
+    uint64_t ticket = closer_ticket(publisher->attacher->closer);
+
+    vec_each (wiring, &catalog->retired) {
+        vec_each (site, &(*wiring)->sites) {
+            if (!site->id)
+                continue;
+            publisher->attacher->kernel->sites[site->id].action = 0;
+            vec_push(&publisher->spent, (struct spent_id){site->id, ticket});
+        }
+        wiring_free(*wiring);
+    }
+    catalog->retired.count = 0;
+}
