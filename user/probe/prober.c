@@ -202,18 +202,22 @@ static bool take_wirings(struct prober *prober, struct target *target, bool *ove
     wiring_list wirings = {0};
     bool differs = target->wirings.count != target->image->sets.count;
 
+    target->has_new_probes = false;
     vec_each (set, &target->image->sets) {
         struct wiring *wiring = *vec_push(&wirings, (*set)->wiring);
         bool is_kept = false;
+        bool is_first = true;
 
         vec_each (old, &target->wirings) {
             is_kept |= *old == wiring;
+            is_first &= (*old)->module != wiring->module;
             if (*old != wiring && (*old)->module == wiring->module) {
                 hold_moved(&prober->catalog.tallies, *old, wiring);
                 *overlaps |= !is_retired(&prober->catalog, *old);
             }
         }
         differs |= !is_kept;
+        target->has_new_probes |= is_first && wiring_measures(wiring);
     }
     vec_free(&target->wirings);
     target->wirings = wirings;
@@ -228,6 +232,7 @@ static int link_target(struct prober *prober, struct target *target)
     bool is_wanted = !prober->suspended && process_is_alive(process);
     int error = target->attachment.slot ? 0 : give_slot(prober, target);
 
+    target->needs_relink = false;
     error = attachment_sync(&target->attachment, &prober->attacher,
                             is_wanted && !error ? &target->wirings : &none)
                 ?: error;
@@ -275,7 +280,7 @@ int prober_sync(struct prober *prober)
         struct target *target = *item;
         bool is_new = !target->attachment.slot;
 
-        if (!take_wirings(prober, target, &overlaps) && !is_new)
+        if (!take_wirings(prober, target, &overlaps) && !is_new && !target->needs_relink)
             continue;
         /* Return probes that were safe without this process must be gone before it stops there. */
         if (is_new && catalog->retired.count && target->image->calm.upsets &&

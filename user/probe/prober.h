@@ -21,9 +21,16 @@ struct target {
     struct process *process;
     struct image *image; /* set to NULL when the process's modules change */
     struct attachment attachment;
-    wiring_list wirings;   /* those that are attached */
-    uint64_t cpu_ns;       /* when last read */
-    struct event *on_exit; /* the caller's */
+    wiring_list wirings; /* those that are attached */
+    bool needs_relink;   /* set this when the anchor has changed */
+    bool has_new_probes; /* since the last sync, in a module that had none */
+    uint64_t cpu_ns;     /* when last read */
+
+    /* These are the caller's. */
+    struct event *on_exit;
+    bool has_exited;
+    bool is_newcomer;
+    uint64_t changed_ns;
 };
 
 struct prober {

@@ -325,14 +325,14 @@ struct resolution resolve_process(struct resolver *resolver, const struct proces
     vec_each (item, &resolver->spec->groups) {
         const struct group_spec *group = search.group = *item;
 
-        if (!group->enabled)
-            continue;
         if (group->applies && !match_guard(group->applies, process, NULL)) {
-            resolution.wants_libraries = true;
+            resolution.wants_libraries |= group->enabled;
             continue;
         }
+        if (group->applies && !resolver_has_applied(resolver, group))
+            vec_push(&resolver->applied, group);
         add_runtime(&resolution, group->runtime);
-        for (size_t i = 0; i < group->metric_count; i++) {
+        for (size_t i = 0; group->enabled && i < group->metric_count; i++) {
             search.metric = &group->metrics[i];
             resolve_metric(&search, &resolution);
         }
@@ -357,8 +357,18 @@ void resolution_free(struct resolution *resolution)
     free(resolution->runtime);
 }
 
+bool resolver_has_applied(const struct resolver *resolver, const struct group_spec *group)
+{
+    vec_each (applied, &resolver->applied) {
+        if (*applied == group)
+            return true;
+    }
+    return false;
+}
+
 void resolver_free(struct resolver *resolver)
 {
+    vec_free(&resolver->applied);
     vec_each (outcome, &resolver->outcomes)
         free(outcome->problem);
     vec_free(&resolver->outcomes);

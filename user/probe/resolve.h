@@ -29,6 +29,7 @@ struct resolver {
     struct tallies *tallies;
     struct program *program;
     VEC(struct outcome) outcomes;
+    VEC(const struct group_spec *) applied; /* the packs' groups that have suited a process */
 };
 
 struct resolution {
@@ -46,6 +47,7 @@ void resolve_expect_modules(const struct spec *spec, struct module_cache *cache,
                             struct process *process);
 struct resolution resolve_process(struct resolver *resolver, const struct process *process);
 void resolution_free(struct resolution *resolution);
+bool resolver_has_applied(const struct resolver *resolver, const struct group_spec *group);
 void resolver_free(struct resolver *resolver);
 
 /* Whether any module of the process is one that the probe names. */

@@ -135,6 +135,7 @@ struct tally *tallies_get(struct tallies *tallies, const struct group_spec *grou
 
     *tally = (struct tally){
         .id = (uint32_t)tallies->all.count,
+        .eldest = entry->first ? entry->first->id : (uint32_t)tallies->all.count,
         .group = group,
         .metric = metric,
         .name = entry->first ? entry->first->name : arena_strdup(tallies->arena, name),

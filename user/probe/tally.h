@@ -26,6 +26,7 @@ struct tally {
     bool needs_module;
     bool needs_symbol;
     struct tally *namesake;
+    uint32_t eldest; /* the id of the first of that name */
 
     enum expr_type types[SLOT_COUNT];
     uint8_t filled_slots; /* a mask of those that a hook which resolved fills */

@@ -182,3 +182,12 @@ bool wiring_equals(const struct wiring *a, const struct wiring *b)
     }
     return true;
 }
+
+bool wiring_measures(const struct wiring *wiring)
+{
+    vec_each (site, &wiring->sites) {
+        if (site->tally_count)
+            return true;
+    }
+    return false;
+}

@@ -74,6 +74,8 @@ struct wiring *wiring_new(struct wiring_request *request);
 void wiring_free(struct wiring *wiring);
 
 const struct wired_site *wiring_site_at(const struct wiring *wiring, uint64_t offset);
+/* Whether any site feeds a tally. */
+bool wiring_measures(const struct wiring *wiring);
 /* Whether the two would do the same. */
 bool wiring_equals(const struct wiring *a, const struct wiring *b);
 bool site_feeds(const struct wired_site *site, const struct tally *tally);

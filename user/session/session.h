@@ -48,6 +48,9 @@ void session_reset(struct session *session, const char *group);
 /* Follows the spec after groups were added, enabled or disabled. Other figures are kept. */
 int session_update(struct session *session);
 
+/* Detaches every probe, and waits for that; or attaches them again. For a stop by Ctrl-Z. */
+void session_suspend(struct session *session, bool suspended);
+
 /* The pid of a launched command that is still running, or 0. */
 pid_t session_command_pid(const struct session *session);
 /* The exit status of a launched command that has exited, or -1. */

@@ -1,0 +1,84 @@
+#include "collect/cells.h"
+
+#include <bpf/bpf.h>
+
+#define BATCH_BYTES (256 * 1024)
+
+/* The first two cells are one 128-bit number. A count of calls, never near 2^64, carries nothing.
+ */
+static void cells_add(struct cells *into, const struct cells *from)
+{
+    for (size_t i = 0; i < NODE_CELLS; i++)
+        into->cell[i] += from->cell[i];
+    into->cell[CELL_SUM_HIGH] += into->cell[CELL_SUM_LOW] < from->cell[CELL_SUM_LOW];
+}
+
+static void cells_subtract(struct cells *from, const struct cells *amount)
+{
+    from->cell[CELL_SUM_HIGH] -= from->cell[CELL_SUM_LOW] < amount->cell[CELL_SUM_LOW];
+    for (size_t i = 0; i < NODE_CELLS; i++)
+        from->cell[i] -= amount->cell[i];
+}
+
+/* `copies` is the number of values that the map holds for each key. */
+static void read_map(int map, size_t copies, struct cells *totals, size_t count)
+{
+    size_t page_count = howmany(count, PAGE_NODES);
+    size_t batch = MIN(MAX(BATCH_BYTES / sizeof(struct cell_page) / copies, 1), page_count);
+    auto_free struct cell_page *pages = xmalloc(batch * copies * sizeof(*pages));
+    auto_free uint32_t *keys = xmalloc(batch * sizeof(*keys));
+    uint32_t cursor = 0;
+
+    for (size_t first = 0; first < page_count; first += batch) {
+        uint32_t got = (uint32_t)MIN(batch, page_count - first);
+
+        bpf_map_lookup_batch(map, first ? &cursor : NULL, &cursor, keys, pages, &got, NULL);
+        for (size_t i = 0; i < got * copies; i++) {
+            size_t node = (first + i / copies) * PAGE_NODES;
+
+            for (size_t n = 0; n < PAGE_NODES && node + n < count; n++)
+                cells_add(&totals[node + n], &pages[i].nodes[n]);
+        }
+    }
+}
+
+void cells_read(struct cell_reader *reader, uint32_t count)
+{
+    const struct kernel *kernel = reader->kernel;
+    uint32_t per_cpu = MIN(count, kernel->control->per_cpu_nodes);
+
+    reader->totals.count = 0;
+    while (reader->totals.count < count)
+        vec_push(&reader->totals, (struct cells){0});
+    read_map(kernel->maps.cpu_cells, kernel->cpu_count, reader->totals.items, per_cpu);
+    read_map(kernel->maps.shared_cells, 1, reader->totals.items + per_cpu, count - per_cpu);
+    for (size_t node = 0; node < reader->baselines.count; node++)
+        cells_subtract(&reader->totals.items[node], &reader->baselines.items[node]);
+}
+
+void cells_reset(struct cell_reader *reader, uint32_t node)
+{
+    while (reader->baselines.count <= node)
+        vec_push(&reader->baselines, (struct cells){0});
+    cells_add(&reader->baselines.items[node], &reader->totals.items[node]);
+}
+
+void cells_free(struct cell_reader *reader)
+{
+    vec_free(&reader->totals);
+    vec_free(&reader->baselines);
+}
+
+struct cpu_counters cells_read_counters(const struct kernel *kernel)
+{
+    auto_free struct cpu_counters *cpus = xcalloc(kernel->cpu_count, sizeof(*cpus));
+    struct cpu_counters total = {0};
+
+    bpf_map_lookup_elem(kernel->maps.counters, &(uint32_t){0}, cpus);
+    for (size_t cpu = 0; cpu < kernel->cpu_count; cpu++) {
+        total.spent_ns += cpus[cpu].spent_ns;
+        for (size_t cause = 0; cause < LOSS_COUNT; cause++)
+            total.losses[cause] += cpus[cpu].losses[cause];
+    }
+    return total;
+}

@@ -1,0 +1,276 @@
+#include "collect/collector.h"
+
+#include "collect/events.h"
+#include "collect/profile.h"
+#include "collect/remarks.h"
+#include "collect/series.h"
+#include "snapshot/row.h"
+
+#include <unistd.h>
+
+/* How long to wait for a thread that was preempted while it made a row. */
+#define LEARN_TRIES 50
+#define LEARN_PAUSE_US 200
+
+struct collector {
+    struct prober *prober;
+    struct ledger ledger;
+    struct cell_reader cells;
+    struct sweeper sweeper;
+    struct events *events;
+    uint64_t spent_before_ns;
+    uint64_t losses[LOSS_COUNT];
+    uint64_t losses_before[LOSS_COUNT];
+    VEC(struct tally *) order; /* of the published tallies, as reports show them */
+};
+
+static const char *const loss_names[LOSS_COUNT] = {
+    [LOSS_UNWOUND] = "unwound",
+    [LOSS_TOO_DEEP] = "too_deep",
+    [LOSS_CUT_SHORT] = "cut_short",
+    [LOSS_UNREADABLE] = "unreadable",
+    [LOSS_NEGATIVE_VALUE] = "negative_value",
+    [LOSS_TABLE_FULL] = "table_full",
+    [LOSS_ROWS_FULL] = "rows_full",
+    [LOSS_PATHS_FULL] = "paths_full",
+    [LOSS_NO_START] = "no_start",
+    [LOSS_NO_ENQUEUE] = "no_enqueue",
+    [LOSS_UNFINISHED] = "unfinished",
+    [LOSS_NO_RETURN_VALUE] = "no_return_value",
+    [LOSS_EVENTS_FULL] = "events_full",
+    [LOSS_LOADING] = "loading",
+};
+
+int collector_new(struct event_base *loop, struct prober *prober, struct collector **result)
+{
+    struct collector *collector = *result = xcalloc(1, sizeof(*collector));
+    const struct cpu_counters calibration = cells_read_counters(prober->kernel);
+
+    collector->prober = prober;
+    collector->cells.kernel = prober->kernel;
+    collector->sweeper.ledger = &collector->ledger;
+    collector->spent_before_ns = calibration.spent_ns;
+    memcpy(collector->losses_before, calibration.losses, sizeof(calibration.losses));
+    ledger_init(&collector->ledger, prober);
+    return events_new(loop, &collector->ledger, &collector->events);
+}
+
+void collector_free(struct collector *collector)
+{
+    if (!collector)
+        return;
+    events_free(collector->events);
+    sweeper_free(&collector->sweeper);
+    cells_free(&collector->cells);
+    ledger_free(&collector->ledger);
+    vec_free(&collector->order);
+    free(collector);
+}
+
+void collector_catch_up(struct collector *collector)
+{
+    for (int try = 0; try < LEARN_TRIES && !ledger_learn(&collector->ledger); try++)
+        usleep(LEARN_PAUSE_US);
+    events_drain(collector->events);
+}
+
+void collector_forget(struct collector *collector, const struct target *target)
+{
+    collector_catch_up(collector);
+    events_forget(collector->events, target->attachment.slot);
+    collector->sweeper.has_departures = true;
+}
+
+/* The kernel's counters come first, so that nothing is both in them and found by the sweep. */
+static uint64_t read_losses(struct collector *collector)
+{
+    struct cpu_counters counters = cells_read_counters(collector->prober->kernel);
+    const struct sweeper *sweeper = &collector->sweeper;
+
+    sweeper_run(&collector->sweeper);
+    counters.losses[LOSS_ROWS_FULL] += events_past_row_limit(collector->events);
+    for (size_t cause = 0; cause < LOSS_COUNT; cause++)
+        collector->losses[cause] =
+            MAX(collector->losses[cause],
+                counters.losses[cause] + sweeper->removed[cause] + sweeper->left[cause]);
+    return counters.spent_ns - collector->spent_before_ns;
+}
+
+void collector_tidy(struct collector *collector)
+{
+    collector_catch_up(collector);
+    read_losses(collector);
+}
+
+static void fill_losses(struct collector *collector, struct snapshot *snapshot)
+{
+    struct loss *losses = arena_array(snapshot->arena, struct loss, LOSS_COUNT);
+
+    /* A task that is open at the end has not finished. */
+    for (size_t id = 1; snapshot->reason == REASON_FINAL && id < collector->sweeper.running.count;
+         id++) {
+        if (collector->prober->catalog.tallies.all.items[id]->metric->kind == METRIC_TASK) {
+            collector->losses[LOSS_UNFINISHED] += collector->sweeper.running.items[id];
+            collector->sweeper.running.items[id] = 0;
+        }
+    }
+    snapshot->losses = losses;
+    for (size_t cause = 0; cause < LOSS_COUNT; cause++) {
+        uint64_t count = collector->losses[cause] - collector->losses_before[cause];
+
+        if (count)
+            losses[snapshot->loss_count++] = (struct loss){loss_names[cause], count};
+    }
+}
+
+static size_t group_place(const struct spec *spec, const struct group_spec *group)
+{
+    size_t place = 0;
+
+    while (spec->groups.items[place] != group)
+        place++;
+    return place;
+}
+
+static int compare_tallies(const void *left, const void *right, void *spec)
+{
+    const struct tally *a = *(struct tally *const *)left;
+    const struct tally *b = *(struct tally *const *)right;
+
+    if (a->group != b->group)
+        return group_place(spec, a->group) < group_place(spec, b->group) ? -1 : 1;
+    if (a->metric != b->metric)
+        return a->metric < b->metric ? -1 : 1;
+    if (a->eldest != b->eldest)
+        return a->eldest < b->eldest ? -1 : 1;
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+static void order_tallies(struct collector *collector)
+{
+    const struct catalog *catalog = &collector->prober->catalog;
+
+    if (collector->order.count + 1 >= catalog->tallies.published)
+        return;
+    while (collector->order.count + 1 < catalog->tallies.published) {
+        struct tally *next = catalog->tallies.all.items[collector->order.count + 1];
+
+        vec_push(&collector->order, next);
+    }
+    qsort_r(collector->order.items, collector->order.count, sizeof(struct tally *), compare_tallies,
+            (void *)catalog->resolver.spec);
+}
+
+static struct row row_of(const struct collector *collector, const struct kept_row *kept,
+                         struct snapshot *snapshot, uint64_t began_ns)
+{
+    const struct tally *tally = kept->tally;
+    const struct metric_spec *metric = tally->metric;
+    struct label *labels = kept->labels;
+    struct row row = {
+        .name = kept->name,
+        .group = tally->group->name,
+        .description = metric->description,
+        .unit = metric->unit,
+        .kind = metric->kind,
+        .label_count = kept->label_count,
+        .since_ns = MAX(tally->since_ns, began_ns) - began_ns,
+        .observed = tally_observed(tally, began_ns + snapshot->elapsed_ns),
+        .sampled = tally->parked,
+        .never_fired = !collector->prober->kernel->tallies[tally->id].fired,
+        .cpu_clock = metric->cpu_clock && !tally->in_goroutines,
+        .running =
+            metric->label_count ? kept->running : collector->sweeper.running.items[tally->id],
+    };
+
+    if (kept->thread_labels)
+        labels = arena_copy(snapshot->arena, labels, kept->label_count * sizeof(*labels));
+    for (size_t i = 0; kept->thread_labels >> i; i++)
+        labels[i].value = arena_strdup(snapshot->arena, labels[i].value);
+    row.labels = labels;
+    if (metric_sink(metric) == SINK_EVENT)
+        events_fill(collector->events, kept, snapshot->arena, &row);
+    else if (metric->kind != METRIC_METHOD)
+        series_fill(&collector->cells, kept, snapshot->arena, &row);
+    else if (tally->in_goroutines)
+        row.method.figures.cpu = (struct split_time){UNKNOWN, UNKNOWN};
+    return row;
+}
+
+static void fill_rows(struct collector *collector, struct snapshot *snapshot, uint64_t began_ns)
+{
+    struct ledger *ledger = &collector->ledger;
+
+    order_tallies(collector);
+    vec_each (tally, &collector->order) {
+        if ((*tally)->is_attached && !(*tally)->metric->label_count)
+            ledger_home(ledger, *tally);
+    }
+
+    struct row *rows = arena_array(snapshot->arena, struct row, ledger->rows.count);
+
+    vec_each (tally, &collector->order) {
+        vec_each (kept, &ledger_book(ledger, *tally)->rows) {
+            struct row *row = &rows[snapshot->row_count];
+
+            (*kept)->index = NO_ROW;
+            if (!(*tally)->group->enabled)
+                continue;
+            *row = row_of(collector, *kept, snapshot, began_ns);
+            if (row->kind != METRIC_TASK || !row->label_count || row_count(row))
+                (*kept)->index = (uint32_t)snapshot->row_count++;
+        }
+    }
+    snapshot->rows = rows;
+    profile_fill(ledger, &collector->cells, snapshot, rows);
+}
+
+void collector_fill(struct collector *collector, struct snapshot *snapshot, uint64_t began_ns,
+                    note_list *notes)
+{
+    collector_catch_up(collector);
+    cells_read(&collector->cells, (uint32_t)collector->ledger.nodes.count);
+    snapshot->probe_ns = read_losses(collector);
+    fill_losses(collector, snapshot);
+    fill_rows(collector, snapshot, began_ns);
+    remarks_add(&collector->ledger, &collector->sweeper, snapshot, notes);
+}
+
+static bool is_in_group(const struct tally *tally, const char *group)
+{
+    return !group || strcmp(tally->group->name, group) == 0;
+}
+
+void collector_reset(struct collector *collector, const char *group)
+{
+    const struct tallies *tallies = &collector->prober->catalog.tallies;
+    const struct kernel *kernel = collector->prober->kernel;
+    const struct ledger *ledger = &collector->ledger;
+    uint64_t now = now_ns();
+
+    collector_catch_up(collector);
+    /* The extremes go first: a hit in between is then in them, whether it is counted or not. */
+    for (uint32_t id = 0; id < ledger->nodes.count; id++) {
+        if (ledger->nodes.items[id].row && is_in_group(ledger->nodes.items[id].row->tally, group))
+            kernel->nodes[id].lowest = kernel->nodes[id].highest = 0;
+    }
+    cells_read(&collector->cells, (uint32_t)ledger->nodes.count);
+    for (uint32_t id = 0; id < ledger->nodes.count; id++) {
+        if (ledger->nodes.items[id].row && is_in_group(ledger->nodes.items[id].row->tally, group))
+            cells_reset(&collector->cells, id);
+    }
+    for (size_t id = 1; id < tallies->published; id++) {
+        struct tally *tally = tallies->all.items[id];
+
+        if (!is_in_group(tally, group))
+            continue;
+        tally_reset(tally, now);
+        kernel->tallies[id].tail_exits = 0;
+        if (metric_sink(tally->metric) == SINK_EVENT)
+            events_reset(collector->events, tally);
+    }
+    if (!group) {
+        read_losses(collector);
+        memcpy(collector->losses_before, collector->losses, sizeof(collector->losses));
+    }
+}

@@ -1,0 +1,26 @@
+/* Reads what the kernel has counted, and makes the figures of a snapshot from it. */
+#pragma once
+
+#include "probe/prober.h"
+#include "snapshot/snapshot.h"
+
+struct collector;
+
+typedef VEC(struct note) note_list;
+
+/* The prober must have been started, and must outlive the result. Counting starts from now. */
+int collector_new(struct event_base *loop, struct prober *prober, struct collector **collector);
+void collector_free(struct collector *collector);
+
+/* Sets the rows, paths, losses and probe time, and adds to `notes`, whose texts go in the
+ * snapshot's arena. `began_ns` is the moment at which the snapshot's elapsed time was 0. */
+void collector_fill(struct collector *collector, struct snapshot *snapshot, uint64_t began_ns,
+                    note_list *notes);
+/* NULL: every group, and the losses. */
+void collector_reset(struct collector *collector, const char *group);
+
+/* Before a target leaves, or its code changes: takes in all that only it can explain. */
+void collector_catch_up(struct collector *collector);
+void collector_forget(struct collector *collector, const struct target *target);
+/* Frees the kernel's tables of what will never end. Call it every few seconds. */
+void collector_tidy(struct collector *collector);

@@ -1,0 +1,118 @@
+#include "collect/memory.h"
+
+#include <math.h>
+
+/* UNKNOWN at first. */
+static int64_t *per_process_get(per_process_list *list, uint16_t slot)
+{
+    vec_each (entry, list) {
+        if (entry->slot == slot)
+            return &entry->value;
+    }
+    return &vec_push(list, (struct per_process){slot, UNKNOWN})->value;
+}
+
+void per_process_forget(per_process_list *list, uint16_t slot)
+{
+    vec_each (entry, list) {
+        if (entry->slot == slot)
+            *entry = list->items[--list->count];
+    }
+}
+
+void gc_clock_add(struct gc_clock *clock, uint16_t slot, uint64_t end_ns, uint64_t duration_ns)
+{
+    int64_t *last_end = per_process_get(&clock->last_ends, slot);
+
+    clock->collections++;
+    if (*last_end != UNKNOWN) {
+        const struct cycle cycle = {
+            .inside = MAX(duration_ns, 1),
+            .outside = (uint64_t)MAX((int64_t)(end_ns - duration_ns) - *last_end, 1),
+        };
+
+        clock->recent[clock->cycle_count++ % RECENT_CYCLES] = cycle;
+        clock->total.inside += cycle.inside;
+        clock->total.outside += cycle.outside;
+    }
+    *last_end = (int64_t)end_ns;
+}
+
+static double percent_inside(struct cycle sum)
+{
+    return 100.0 * (double)sum.inside / (double)(sum.inside + sum.outside);
+}
+
+double gc_percent_recent(const struct gc_clock *clock)
+{
+    struct cycle sum = {0};
+
+    for (size_t i = 0; i < RECENT_CYCLES; i++) {
+        sum.inside += clock->recent[i].inside;
+        sum.outside += clock->recent[i].outside;
+    }
+    return clock->cycle_count < RECENT_CYCLES ? NAN : percent_inside(sum);
+}
+
+double gc_percent_total(const struct gc_clock *clock)
+{
+    return clock->cycle_count ? percent_inside(clock->total) : NAN;
+}
+
+void pauses_add(struct pauses *pauses, int64_t ns)
+{
+    struct histogram *histogram = &pauses->histogram;
+    uint32_t index = bucket_index(&histogram->layout, ns);
+    size_t place = 0;
+
+    histogram->min = histogram->count ? MIN(histogram->min, ns) : ns;
+    histogram->max = histogram->count ? MAX(histogram->max, ns) : ns;
+    histogram->sum_overflowed |= __builtin_add_overflow(histogram->sum, ns, &histogram->sum);
+    histogram->count++;
+    while (place < pauses->buckets.count && pauses->buckets.items[place].index < index)
+        place++;
+    if (place == pauses->buckets.count || pauses->buckets.items[place].index != index) {
+        vec_push(&pauses->buckets, (struct bucket){0});
+        memmove(&pauses->buckets.items[place + 1], &pauses->buckets.items[place],
+                (pauses->buckets.count - place - 1) * sizeof(struct bucket));
+        pauses->buckets.items[place] = (struct bucket){.index = index};
+    }
+    pauses->buckets.items[place].count++;
+}
+
+static void add_up_sizes(struct heap_area *area)
+{
+    uint64_t size = 0;
+
+    vec_each (entry, &area->sizes)
+        size += (uint64_t)entry->value;
+    if (area->sizes.count)
+        area->heap.size = (int64_t)size;
+}
+
+struct resizes *heap_area_resize(struct heap_area *area, uint16_t slot, int64_t size, int64_t delta)
+{
+    if (size != UNKNOWN) {
+        int64_t *known = per_process_get(&area->sizes, slot);
+
+        if (delta == UNKNOWN && *known != UNKNOWN)
+            delta = (int64_t)((uint64_t)size - (uint64_t)*known);
+        *known = size;
+        add_up_sizes(area);
+    }
+    if (delta == UNKNOWN || !delta)
+        return NULL;
+
+    struct resizes *resizes = delta > 0 ? &area->heap.expansions : &area->heap.contractions;
+
+    resizes->count++;
+    resizes->last.bytes = llabs(delta);
+    resizes->bytes += (uint64_t)resizes->last.bytes;
+    return resizes;
+}
+
+void heap_area_forget(struct heap_area *area, uint16_t slot)
+{
+    per_process_forget(&area->sizes, slot);
+    add_up_sizes(area);
+}

@@ -1,0 +1,145 @@
+#include "collect/profile.h"
+
+#include "snapshot/calls.h"
+#include "snapshot/row.h"
+
+static bool is_shown(const struct kept_row *row)
+{
+    return row && row->index != NO_ROW && row->tally->metric->kind == METRIC_METHOD;
+}
+
+/* A method's inclusive time leaves out recursive calls, which the outermost one already holds. */
+static struct call_figures figures_of(const struct cells *cells, const struct tally *tally,
+                                      bool with_recursive)
+{
+    const __u64 *cell = cells->cell;
+    uint64_t wall = with_recursive ? 0 : MIN(cell[CELL_RECURSIVE_WALL], cell[CELL_WALL]);
+    uint64_t cpu = with_recursive ? 0 : MIN(cell[CELL_RECURSIVE_CPU], cell[CELL_CPU]);
+    struct call_figures figures = {
+        .count = cell[CELL_CALLS],
+        .wall = {(int64_t)(cell[CELL_WALL] - wall), (int64_t)cell[CELL_WALL_SELF]},
+        .cpu = {(int64_t)(cell[CELL_CPU] - cpu), (int64_t)cell[CELL_CPU_SELF]},
+    };
+
+    if (tally->in_goroutines)
+        figures.cpu = (struct split_time){UNKNOWN, UNKNOWN};
+    return figures;
+}
+
+static void give_edges(const struct ledger *ledger, const struct call_figures *figures,
+                       struct snapshot *snapshot, struct row *rows)
+{
+    auto_free size_t *starts = xcalloc(2 * snapshot->row_count + 1, sizeof(*starts));
+    struct edge *edges = arena_array(snapshot->arena, struct edge, 2 * ledger->edges.count);
+
+    /* A counting sort: each row's callers, then its callees. The first pass only counts. */
+    for (int pass = 0; pass < 2; pass++) {
+        vec_each (edge, &ledger->edges) {
+            const struct call_figures *own = &figures[edge - ledger->edges.items];
+            size_t caller = is_shown(edge->caller) ? edge->caller->index : NO_ROW;
+            size_t callee = edge->callee->index;
+
+            if (!own->count)
+                continue;
+            if (pass)
+                edges[starts[2 * callee]] = (struct edge){(uint32_t)caller, *own};
+            starts[2 * callee + !pass]++;
+            if (pass && caller != NO_ROW)
+                edges[starts[2 * caller + 1]] = (struct edge){(uint32_t)callee, *own};
+            if (caller != NO_ROW)
+                starts[2 * caller + 1 + !pass]++;
+        }
+        for (size_t i = 1; !pass && i <= 2 * snapshot->row_count; i++)
+            starts[i] += starts[i - 1];
+    }
+    for (size_t i = 0, start = 0; i < snapshot->row_count; start = starts[2 * i++ + 1]) {
+        if (rows[i].kind != METRIC_METHOD)
+            continue;
+        rows[i].method.callers = &edges[start];
+        rows[i].method.caller_count = starts[2 * i] - start;
+        rows[i].method.callees = &edges[starts[2 * i]];
+        rows[i].method.callee_count = starts[2 * i + 1] - starts[2 * i];
+    }
+}
+
+/* While a method is detached, its time and its callees pass for its caller's. */
+static void mark_neighbours(const struct ledger *ledger, struct row *rows)
+{
+    vec_each (edge, &ledger->edges) {
+        if (!is_shown(edge->caller) || !is_shown(edge->callee))
+            continue;
+
+        struct row *caller = &rows[edge->caller->index];
+        struct row *callee = &rows[edge->callee->index];
+
+        caller->approximate |= row_is_sampled(callee) && !row_is_sampled(caller);
+        callee->approximate |= row_is_sampled(caller) && !row_is_sampled(callee);
+    }
+}
+
+/* Leaves out the paths through methods whose group is off. */
+static void give_paths(const struct ledger *ledger, struct call_path *paths,
+                       struct snapshot *snapshot)
+{
+    auto_free uint32_t *places = xcalloc(ledger->paths.count, sizeof(*places));
+    size_t count = 0;
+
+    for (size_t i = 0; i < ledger->paths.count; i++) {
+        const struct kept_path *kept = &ledger->paths.items[i];
+        uint32_t parent = kept->parent == NO_PATH ? NO_PATH : places[kept->parent];
+        const struct call_figures figures = paths[i].figures;
+
+        places[i] = parent;
+        if (kept->row && !is_shown(kept->row))
+            continue;
+        if (parent != NO_PATH && paths[parent].row == NO_ROW) {
+            const struct call_figures share = {.wall.inclusive = figures.wall.exclusive,
+                                               .cpu.inclusive = figures.cpu.exclusive};
+
+            call_figures_combine(&paths[parent].figures, &share, false);
+        }
+        places[i] = (uint32_t)count;
+        paths[count++] = (struct call_path){parent, kept->row ? kept->row->index : NO_ROW, figures};
+    }
+    snapshot->paths = paths;
+    snapshot->path_count = count;
+}
+
+void profile_fill(struct ledger *ledger, const struct cell_reader *cells, struct snapshot *snapshot,
+                  struct row *rows)
+{
+    for (size_t id = 0; id < cells->totals.count; id++) {
+        struct known_node *node = &ledger->nodes.items[id];
+
+        if (is_shown(node->row) && node->path == NO_PATH &&
+            cells->totals.items[id].cell[CELL_CALLS])
+            ledger_place_calls(ledger, node);
+    }
+
+    auto_free struct call_figures *edges = xcalloc(ledger->edges.count, sizeof(*edges));
+    struct call_path *paths = arena_array(snapshot->arena, struct call_path, ledger->paths.count);
+
+    for (size_t id = 0; id < cells->totals.count; id++) {
+        const struct known_node *node = &ledger->nodes.items[id];
+        const struct cells *own = &cells->totals.items[id];
+
+        if (!is_shown(node->row))
+            continue;
+
+        struct method *method = &rows[node->row->index].method;
+        const struct call_figures outer = figures_of(own, node->row->tally, false);
+        const struct call_figures all = figures_of(own, node->row->tally, true);
+
+        method->recursive |= own->cell[CELL_RECURSIVE_CALLS] > 0;
+        call_figures_combine(&method->figures, &outer, false);
+        if (node->edge != NO_EDGE)
+            call_figures_combine(&edges[node->edge], &outer, false);
+        if (node->path != NO_PATH)
+            call_figures_combine(&paths[node->path].figures, &all, false);
+    }
+    if (ledger->edges.count) {
+        give_edges(ledger, edges, snapshot, rows);
+        mark_neighbours(ledger, rows);
+    }
+    give_paths(ledger, paths, snapshot);
+}

@@ -1,0 +1,96 @@
+#include "collect/series.h"
+
+#include "snapshot/histogram.h"
+
+static size_t merge_buckets(const struct cell_reader *cells, const struct series *series,
+                            struct bucket *buckets)
+{
+    size_t count = 0;
+
+    for (size_t first = 0, end = 0; first < series->buckets.count; first = end) {
+        const struct bucket_node *nodes = series->buckets.items;
+
+        while (end < series->buckets.count && nodes[end].part == nodes[first].part)
+            end++;
+        for (uint32_t cell = 0; cell < NODE_CELLS; cell++) {
+            struct bucket bucket = {.index = nodes[first].part * NODE_CELLS + cell};
+
+            for (size_t i = first; i < end; i++)
+                bucket.count += cells->totals.items[nodes[i].node].cell[cell];
+            if (bucket.count)
+                buckets[count++] = bucket;
+        }
+    }
+    return count;
+}
+
+/* A hit that is under way, or that a reset split, may be in the extremes and not the buckets. */
+static int64_t within_bucket(const struct bucket_layout *layout, uint32_t index, int64_t value)
+{
+    return MIN(MAX(value, bucket_least(layout, index)), bucket_greatest(layout, index));
+}
+
+static struct histogram histogram_of(const struct cell_reader *cells, const struct series *series,
+                                     const struct bucket_layout *layout, struct arena *arena)
+{
+    struct bucket *buckets = arena_array(arena, struct bucket, series->buckets.count * NODE_CELLS);
+    size_t count = merge_buckets(cells, series, buckets);
+    struct histogram histogram = {.layout = *layout, .buckets = buckets, .bucket_count = count};
+    unsigned __int128 bits = 0;
+    uint64_t lowest = 0;
+    uint64_t highest = 0;
+
+    if (!count)
+        return histogram;
+    for (size_t i = 0; i < count; i++)
+        histogram.count += buckets[i].count;
+    vec_each (id, &series->nodes) {
+        const __u64 *cell = cells->totals.items[*id].cell;
+
+        bits += (unsigned __int128)cell[CELL_SUM_HIGH] << 64 | cell[CELL_SUM_LOW];
+        lowest = MAX(lowest, cells->kernel->nodes[*id].lowest);
+        highest = MAX(highest, cells->kernel->nodes[*id].highest);
+    }
+    histogram.sum = (int64_t)bits;
+    histogram.sum_overflowed = (__int128)bits != histogram.sum;
+    histogram.min = within_bucket(layout, buckets[0].index, (int64_t)(~lowest ^ SIGN_BIT));
+    histogram.max = within_bucket(layout, buckets[count - 1].index, (int64_t)(highest ^ SIGN_BIT));
+    histogram.min = MIN(histogram.min, histogram.max);
+    return histogram;
+}
+
+static int64_t gauge_of(const struct cell_reader *cells, const struct series *series)
+{
+    int64_t value = UNKNOWN;
+    uint64_t latest = 0;
+
+    vec_each (id, &series->nodes) {
+        const struct node *node = &cells->kernel->nodes[*id];
+
+        if (node->lowest > latest) {
+            latest = node->lowest;
+            value = (int64_t)node->highest;
+        }
+    }
+    return value;
+}
+
+void series_fill(const struct cell_reader *cells, const struct kept_row *kept, struct arena *arena,
+                 struct row *row)
+{
+    const struct bucket_layout *layout = &kept->tally->metric->layout;
+    const struct series *series = kept->series;
+
+    if (row->kind == METRIC_COUNTER) {
+        vec_each (id, &series->nodes)
+            row->counter += cells->totals.items[*id].cell[CELL_SUM_LOW];
+    } else if (row->kind == METRIC_GAUGE) {
+        row->gauge = gauge_of(cells, series);
+    } else if (row->kind == METRIC_TASK) {
+        row->task.life = histogram_of(cells, &series[SERIES_LIFE], layout, arena);
+        row->task.execution = histogram_of(cells, &series[SERIES_EXECUTION], layout, arena);
+        row->task.wait = histogram_of(cells, &series[SERIES_WAIT], layout, arena);
+    } else {
+        row->histogram = histogram_of(cells, series, layout, arena);
+    }
+}

@@ -1,0 +1,123 @@
+#include "session/describe.h"
+
+#include "util/table.h"
+#include "util/text.h"
+
+#include <inttypes.h>
+
+static void add_line(struct buffer *out, const char *lead, const char *raw)
+{
+    buffer_puts(out, lead);
+    text_append(out, raw, TEXT_LINE);
+    buffer_putc(out, '\n');
+}
+
+static void describe_site(struct table *table, const struct plan_site *site,
+                          const struct symbol *function)
+{
+    static const char *const roles[] = {[SITE_ENTRY] = "entry",
+                                        [SITE_EXIT] = "exit",
+                                        [SITE_TAIL_EXIT] = "tail exit",
+                                        [SITE_HANDOFF] = "handoff"};
+    uint64_t offset = site->address - function->address;
+
+    table_row(table, STYLE_PLAIN);
+    table_text(table, roles[site->role]);
+    buffer_printf(table_cell(table), "%#" PRIx64, site->address);
+    if (offset < function->size)
+        buffer_printf(table_cell(table), "+%" PRIu64, offset);
+    else
+        table_text(table, "");
+    table_text(table, site->instruction ?: "");
+    table_text(table, site->emulated ? "emulated" : "single-stepped");
+}
+
+static void describe_function(struct buffer *out, const struct wired_function *function)
+{
+    static const char *const methods[] = {[EXIT_RETURN_PROBE] = "    ends by a return probe: ",
+                                          [EXIT_OWN_SITES] = "    ends at its own exits: "};
+    const struct binding *binding = function->bindings;
+    const struct function_plan *plan = function->plan;
+    auto_table struct table *table = table_new("<|>|>|<|<");
+    auto_free char *title =
+        binding->marker ? xasprintf("%s:%s", binding->marker->provider, binding->marker->name)
+        : strcmp(binding->function.raw, binding->function.name) == 0
+            ? xstrdup(binding->function.name)
+            : xasprintf("%s (%s)", binding->function.name, binding->function.raw);
+
+    add_line(out, "  ", title);
+    if (plan->refusal) {
+        add_line(out, "    not probed: ", plan->refusal);
+        return;
+    }
+    for (size_t i = 0; i < plan->site_count; i++)
+        describe_site(table, &plan->sites[i], &binding->function);
+    table_print(table, out, 4, false);
+    if (plan->entry_reason)
+        add_line(out, "    why there: ", plan->entry_reason);
+    if (plan->exit_method != EXIT_NONE)
+        add_line(out, methods[plan->exit_method], plan->exit_reason ?: "");
+    if (binding->function.note)
+        add_line(out, "    ", binding->function.note);
+}
+
+static bool is_only_loader(const struct wired_function *function)
+{
+    return function->binding_count == 1 && !function->bindings->tally;
+}
+
+static bool needs_exits(const struct wiring *wiring)
+{
+    vec_each (function, &wiring->functions) {
+        if (function->plan->exit_method != EXIT_NONE)
+            return true;
+    }
+    return false;
+}
+
+static void describe_set(struct buffer *out, const struct binding_set *set)
+{
+    static const char *const limits[] = {
+        [TRUST_NOTHING] = "  no return probes in this process: ",
+        [TRUST_CODE] = "  return probes only in functions that are safe in any process: ",
+        [TRUST_VETO] = "  return probes hold back while new code is checked: ",
+    };
+    const struct wiring *wiring = set->wiring;
+
+    if (wiring->functions.count == 1 && is_only_loader(wiring->functions.items))
+        return;
+    add_line(out, "", module_path(wiring->module));
+    if (set->home->distrust && needs_exits(wiring))
+        add_line(out, limits[set->home->trust], set->home->distrust);
+    vec_each (function, &wiring->functions) {
+        if (!is_only_loader(function))
+            describe_function(out, function);
+    }
+}
+
+void describe_plan(const struct prober *prober, const note_list *notes, FILE *file)
+{
+    auto_buffer struct buffer out = {0};
+    size_t sites = 0;
+    size_t emulated = 0;
+    bool watches_loader = false;
+
+    vec_each (set, &prober->catalog.sets) {
+        describe_set(&out, *set);
+        vec_each (site, &(*set)->wiring->sites) {
+            sites += site->tally_count > 0;
+            emulated += site->tally_count && site->emulated;
+            watches_loader |= !site->tally_count;
+        }
+    }
+    vec_each (note, notes) {
+        text_append(&out, note->subject, TEXT_LINE);
+        add_line(&out, ": ", note->text);
+    }
+    buffer_printf(&out, "%zu site%s, %zu emulated, in %zu process%s, through %s links.%s\n", sites,
+                  sites == 1 ? "" : "s", emulated, prober->targets.count,
+                  prober->targets.count == 1 ? "" : "es",
+                  prober->attacher.perf_links ? "perf-event" : "uprobe_multi",
+                  watches_loader ? " One more watches for new libraries." : "");
+    (void)fwrite(out.bytes, 1, out.size, file);
+}

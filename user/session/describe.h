@@ -1,0 +1,8 @@
+/* What --dry-run prints. */
+#pragma once
+
+#include "collect/collector.h"
+
+#include <stdio.h>
+
+void describe_plan(const struct prober *prober, const note_list *notes, FILE *out);

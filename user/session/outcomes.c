@@ -1,0 +1,143 @@
+#include "session/outcomes.h"
+
+#include "target/match.h"
+#include "util/log.h"
+
+#include <errno.h>
+
+#define MAX_REFUSALS_SHOWN 5
+
+static bool is_missing(const struct outcome *outcome)
+{
+    return !outcome->resolved && outcome->group->enabled && !outcome->hook->optional;
+}
+
+static const struct process *first_process(const struct prober *prober)
+{
+    return prober->targets.count ? prober->targets.items[0]->process : NULL;
+}
+
+/* Whether the probe names a library that is not there, and that the program may load later. */
+static bool is_awaited(const struct prober *prober, const struct outcome *outcome)
+{
+    const struct process *process = first_process(prober);
+    const struct probe_spec *probe = &outcome->hook->probe;
+
+    if (!process || !probe->module || outcome->group->runtime || probe_has_module(probe, process))
+        return false;
+
+    struct planner *planner = planner_new(process->modules.items->module);
+    bool loads_code = plan_hazards(planner)->loads_code;
+
+    planner_free(planner);
+    return loads_code;
+}
+
+static char *explain(const struct prober *prober, const struct outcome *outcome)
+{
+    const struct probe_spec *probe = &outcome->hook->probe;
+
+    if (outcome->problem)
+        return xasprintf("%s: %s", probe->text, outcome->problem);
+    if (outcome->group->runtime || !first_process(prober))
+        return xasprintf("this build has no %s", probe->text);
+    if (is_awaited(prober, outcome))
+        return xasprintf("%s is not loaded, and will be probed if the target loads it",
+                         probe->module);
+    return match_explain_miss(probe, first_process(prober));
+}
+
+static const char *reason_for(struct outcomes *outcomes, const struct outcome *outcome)
+{
+    size_t index = (size_t)(outcome - outcomes->prober->catalog.resolver.outcomes.items);
+
+    while (outcomes->reasons.count <= index)
+        vec_push(&outcomes->reasons, NULL);
+    if (!outcomes->reasons.items[index])
+        outcomes->reasons.items[index] = explain(outcomes->prober, outcome);
+    return outcomes->reasons.items[index];
+}
+
+static bool measures_anything(const struct prober *prober)
+{
+    vec_each (set, &prober->catalog.sets) {
+        if (wiring_measures((*set)->wiring))
+            return true;
+    }
+    return false;
+}
+
+static int explain_nothing(struct outcomes *outcomes)
+{
+    const struct catalog *catalog = &outcomes->prober->catalog;
+    const struct process *process = first_process(outcomes->prober);
+    size_t shown = 0;
+
+    for (size_t id = 1; id < catalog->tallies.all.count; id++) {
+        const struct tally *tally = catalog->tallies.all.items[id];
+
+        if (tally->notes.count && shown++ < MAX_REFUSALS_SHOWN)
+            log_note("%s: %s", tally->name, tally->notes.items[0]);
+    }
+    vec_each (outcome, &catalog->resolver.outcomes) {
+        if (is_missing(outcome) && outcome->group->runtime && shown++ < MAX_REFUSALS_SHOWN)
+            log_note("%s: %s", outcome->metric->name, reason_for(outcomes, outcome));
+    }
+    if (!catalog->resolver.outcomes.count)
+        return fail(-ENOENT,
+                    "no pack applies to %s (pid %d); name a probe or give a metrics file with -m",
+                    process->name, process->pid);
+    return fail(-ENOENT,
+                "nothing can be measured in %s (pid %d); `utally list -p %d` shows what can",
+                process->name, process->pid, process->pid);
+}
+
+int outcomes_check(struct outcomes *outcomes, bool open_ended)
+{
+    const struct prober *prober = outcomes->prober;
+    bool measures = measures_anything(prober);
+    bool waits = !prober->targets.count;
+
+    for (size_t i = 0; !waits && i < prober->catalog.resolver.outcomes.count; i++)
+        waits = is_missing(&prober->catalog.resolver.outcomes.items[i]) &&
+                is_awaited(prober, &prober->catalog.resolver.outcomes.items[i]);
+    vec_each (outcome, &prober->catalog.resolver.outcomes) {
+        size_t index = (size_t)(outcome - prober->catalog.resolver.outcomes.items);
+        bool is_news = index >= outcomes->reasons.count || !outcomes->reasons.items[index];
+
+        /* With no pattern, a profile may have only interpreted methods. */
+        if (!is_missing(outcome) || outcome->group->runtime ||
+            (outcome->hook->probe.executable_only && measures))
+            continue;
+        if (outcome->group->must_match && !is_awaited(prober, outcome))
+            return fail(-ENOENT, "%s", reason_for(outcomes, outcome));
+        if (is_news && outcome->metric->name)
+            log_note("%s is left out: %s", outcome->metric->name, reason_for(outcomes, outcome));
+        else if (is_news)
+            log_note("%s", reason_for(outcomes, outcome));
+    }
+    return measures || waits || open_ended ? 0 : explain_nothing(outcomes);
+}
+
+void outcomes_add_notes(struct outcomes *outcomes, struct arena *arena, note_list *notes)
+{
+    const struct metric_spec *last = NULL;
+
+    vec_each (outcome, &outcomes->prober->catalog.resolver.outcomes) {
+        const char *name = outcome->metric->name;
+
+        if (!is_missing(outcome) || (name && outcome->metric == last))
+            continue;
+        last = outcome->metric;
+        vec_push(notes,
+                 (struct note){name ?: outcome->hook->probe.text,
+                               arena_printf(arena, "left out: %s", reason_for(outcomes, outcome))});
+    }
+}
+
+void outcomes_free(struct outcomes *outcomes)
+{
+    vec_each (reason, &outcomes->reasons)
+        free(*reason);
+    vec_free(&outcomes->reasons);
+}

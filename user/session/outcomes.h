@@ -1,0 +1,14 @@
+/* Explains the probes that have matched nothing: as an error, or as a figure that is left out. */
+#pragma once
+
+#include "collect/collector.h"
+
+struct outcomes {
+    struct prober *prober;
+    VEC(char *) reasons; /* by the resolver's outcome; NULL until one is needed */
+};
+
+/* Fails if a probe that has to match cannot, or if nothing at all can be measured. */
+int outcomes_check(struct outcomes *outcomes, bool open_ended);
+void outcomes_add_notes(struct outcomes *outcomes, struct arena *arena, note_list *notes);
+void outcomes_free(struct outcomes *outcomes);
