@@ -23,6 +23,7 @@ $(call fixture_variant,plan/carved-static,plan/carved.c,$(CC) -static)
 $(call fixture_variant,plan/loads-indirectly,plan/loads.c,$(CC) -Ddlopen=open_library, \
 	-L$(FIXTURES)/plan -l:opener.so -Xlinker -rpath=$(abspath $(FIXTURES))/plan)
 $(FIXTURES)/plan/loads-indirectly: | $(FIXTURES)/plan/opener.so
+$(call fixture_variant,plan/plain-loads,plan/plain.c,$(CC) -DLOADS)
 $(FIXTURES)/plan/cancels: FIXTURE_FLAGS += -fexceptions
 $(FIXTURES)/plan/libraries: FIXTURE_FLAGS += -fno-builtin
 $(FIXTURES)/plan/libraries: FIXTURE_LIBS += -lsqlite3
@@ -32,7 +33,7 @@ $(FIXTURES)/plan/panics-dynamic: tests/fixtures/plan/panics.rs
 	$(Q)$(RUSTC) --edition 2021 -O -C prefer-dynamic \
 		-C link-arg=-Wl,-rpath,$$($(RUSTC) --print target-libdir) -o $@ $<
 
-PLAN_FIXTURES := shapes.so plain throws throws-embedded throws-static throws-stripped moved-static \
+PLAN_FIXTURES := shapes.so plain plain-loads throws throws-embedded throws-static throws-stripped moved-static \
 	panics cancels fibers fibers-by-hand fibers-stripped fibers-elsewhere carved carved-no-plt \
 	carved-static altstack goroutines
 MOVED_FIXTURES := $(MOVED_VARIANTS:%=plan/moved-%)

@@ -39,8 +39,10 @@ struct references {
 
 static void set_mark(struct references *index, enum mark mark, uint64_t address)
 {
-    if (address - index->start < index->size)
-        setbit(index->marks[mark], address - index->start);
+    uint64_t place = address - index->start;
+
+    if (place < index->size)
+        index->marks[mark][place / CHAR_BIT] |= (uint8_t)(1U << place % CHAR_BIT);
 }
 
 static bool has_mark(const struct references *index, enum mark mark, uint64_t address)

@@ -48,7 +48,6 @@ struct plan_request {
     bool
         may_use_callers; /* its place among the probes on a caller's instruction is of no account */
     bool process_is_calm; /* nothing in the process can unwind or switch stacks */
-    bool hosts_plugins;   /* but a pointer may come to lead to code that can */
     bool no_return_probe; /* the caller has its own reason to forbid one */
     bool long_nops_emulated;
     const uint64_t *parts; /* addresses of its .part clones that are probed with it */

@@ -121,22 +121,6 @@ static const char *find_unknown(struct planner *planner, struct summary *root)
     return NULL;
 }
 
-/* Whether it may run code that is not loaded yet. */
-static bool may_reach_plugin(struct planner *planner, struct summary *root)
-{
-    struct search search;
-
-    search_start(&search, planner, root);
-    for (size_t i = 0; i < search.count; i++) {
-        each_call (call, search.queue[i]) {
-            if (call->callee.address ? !search_add(&search, call->callee.address)
-                                     : !call->callee.import)
-                return true;
-        }
-    }
-    return false;
-}
-
 /* Takes a callee into the search for a cycle if it is small; its size is known before decoding. */
 static void add_if_small(struct search *search, const struct call *call, size_t *bytes)
 {
@@ -214,9 +198,6 @@ struct verdict safety_judge(struct planner *planner, const struct flow *flow,
         return (struct verdict){
             .reason = arena_printf(planner->arena,
                                    "the process can unwind or switch stacks, and %s", unknown)};
-    if (unknown && request->hosts_plugins && may_reach_plugin(planner, root))
-        return (struct verdict){
-            .reason = "it can call through a pointer, and the program may load code that unwinds"};
     objection = find_near_trouble(planner, root);
     if (objection)
         return (struct verdict){.reason = objection};

@@ -80,12 +80,14 @@ static const struct function_plan *plan_for(const struct wiring_request *request
     struct plan_request needs = {
         .function = first->function,
         .first_byte = request->first_byte,
+        .may_use_callers = true,
         .process_is_calm = request->trust >= TRUST_VETO,
         .no_return_probe = request->trust == TRUST_NOTHING,
         .long_nops_emulated = long_nops,
     };
 
     for (size_t i = 0; i < function->binding_count; i++) {
+        needs.may_use_callers &= !is_loader(&first[i]) && first[i].hook->role == HOOK_EVENT;
         if (!is_loader(&first[i]))
             add_needs(&needs, request, &first[i]);
     }

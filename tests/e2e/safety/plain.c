@@ -74,6 +74,10 @@ Test(plain, vfork)
 
 Test(plain, dlopen_and_dlsym_know_their_caller)
 {
+    expect_calls(time_unharmed(target, "dlsym", "10", ARGV("finds_next", "libc:dlsym")), "dlsym",
+                 10);
+    target = fixture_start("plan/plain-loads");
+
     struct json_object *report =
         time_unharmed(target, "dlsym", "10", ARGV("finds_next", "libc:dlsym", "libc:dlopen"));
 

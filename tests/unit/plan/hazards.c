@@ -71,7 +71,7 @@ Test(hazards, coroutines_made_of_longjmp_are_found_however_it_is_called)
 
 Test(hazards, loading_and_execing_are_noted)
 {
-    const struct hazards *hazards = hazards_of(fixture_path("plan/plain"));
+    const struct hazards *hazards = hazards_of(fixture_path("plan/plain-loads"));
 
     cr_expect(hazards->loads_code && hazards->execs);
     hazards = hazards_of(fixture_path("plan/moved-gcc-2-none"));

@@ -173,12 +173,6 @@ Test(shapes, harmless_code_has_a_return_probe_in_any_process)
     expect_own_exits("measures", OWN(), "not safe in this process");
 }
 
-Test(shapes, what_may_call_a_plugin_has_no_return_probe)
-{
-    expect_own_exits("pushes", CALM(.hosts_plugins = true), "may load code");
-    expect_sites("sleeps", CALM(.hosts_plugins = true), "entry push+0; return probe while calm");
-}
-
 Test(shapes, a_return_address_in_use_is_left_alone)
 {
     expect_own_exits("reads_caller", CALM(), "uses its return address");
