@@ -18,3 +18,4 @@ $(FIXTURES)/packs/gowork-stripped: tests/fixtures/packs/gowork.go
 	$(Q)$(GO_BUILD) -ldflags='-s -w' -o $@ $<
 
 $(call test_needs,e2e-packs,packs/JvmWork.jar packs/allocate packs/gowork packs/gowork-stripped)
+$(call test_needs,e2e-packs,$(call with_current_go,packs/gowork))

@@ -30,12 +30,17 @@ static struct moment check_collections(const char *fixture)
     return after;
 }
 
-Test(go, collections_and_heap)
+static void check_heap(const char *fixture)
 {
-    struct moment after = check_collections("packs/gowork");
+    struct moment after = check_collections(fixture);
 
     expect_close("heap", (double)sum_rows(after.report, "go_heap", "size"),
                  (double)get_int(after.own, "heap"), 0);
+}
+
+Test(go, collections_and_heap)
+{
+    check_heap("packs/gowork");
 }
 
 Test(go, a_stripped_program_lacks_only_the_size)
@@ -45,14 +50,26 @@ Test(go, a_stripped_program_lacks_only_the_size)
     cr_expect_null(get_field(find_metric(after.report, "go_heap"), "size"));
 }
 
-Test(go, goroutines_are_tasks)
+static void check_goroutines(const char *fixture)
 {
     require_bpf();
 
     struct json_object *report =
-        utally_measure(fixture_start("packs/gowork"), "spawn", "stat", "--group", "go.goroutines");
+        utally_measure(fixture_start(fixture), "spawn", "stat", "--group", "go.goroutines");
     struct json_object *tasks = find_metric(report, "go_goroutines");
 
     expect_int(tasks, "count", 1000);
     expect_between(tasks, "execution/mean", 2e6, (double)get_int(report, "elapsed_ns"));
+}
+
+Test(go, goroutines_are_tasks)
+{
+    check_goroutines("packs/gowork");
+}
+
+Test(go, a_current_release)
+{
+    require_current_go("packs/gowork-current");
+    check_heap("packs/gowork-current");
+    check_goroutines("packs/gowork-current");
 }
