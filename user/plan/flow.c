@@ -150,14 +150,23 @@ static bool is_tail_call(const struct flow *flow, const struct node *jump)
            (code_decode(flow->module, target, &first) && first.operation == OP_LANDING);
 }
 
+/* Code with neither a name nor an unwind entry ends where a known function starts. */
+static bool ends_fragment(const struct flow *flow, const struct node *node)
+{
+    const struct fragment *fragment = flow_fragment_at(flow, node->code.address);
+    uint64_t next = node->code.address + node->code.length;
+    struct symbol function;
+
+    return next >= fragment->address + fragment->size ||
+           (!fragment->is_bounded && module_function_at(flow->module, next, &function));
+}
+
 /* Assembly may run on into the next function, but not from a call that never returns. */
 static bool runs_on(const struct flow *flow, const struct node *node)
 {
-    const struct fragment *fragment = flow_fragment_at(flow, node->code.address);
-
     if (node->code.control == CONTROL_SYSCALL && trace_syscall(flow, node) == SYSCALL_NO_RETURN)
         return false;
-    if (node->code.address + node->code.length < fragment->address + fragment->size)
+    if (!ends_fragment(flow, node))
         return true;
     for (size_t steps = 0; node && node->code.operation == OP_NOP; steps++) {
         if (node == flow_node(flow, 0) || steps == UNBOUNDED_FRAGMENT_SIZE)
