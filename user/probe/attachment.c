@@ -36,37 +36,21 @@ struct linking {
     bool for_window;
 };
 
-static uint32_t inner_pid(pid_t pid)
-{
-    auto_free char *path = xasprintf("/proc/%d/status", pid);
-    auto_free char *line = NULL;
-    FILE *file = fopen(path, "re");
-    size_t size = 0;
-    uint32_t inner = (uint32_t)pid;
-
-    while (file && getline(&line, &size, file) > 0) {
-        if (strncmp(line, "NSpid:\t", strlen("NSpid:\t")) == 0)
-            inner = (uint32_t)strtoul(strrchr(line, '\t'), NULL, 10);
-    }
-    if (file)
-        fclose(file);
-    return inner;
-}
-
 int attachment_init(struct attachment *attachment, struct kernel *kernel,
                     const struct process *process, uint16_t slot)
 {
     pid_t anchor = process_live_thread(process);
-    auto_free char *path = xasprintf("/proc/%d/task/%d/ns/pid", process->pid, anchor);
     struct stat namespace;
+    pid_t inner_pid;
+    int error = process_pid_namespace(process, &namespace, &inner_pid);
 
     *attachment = (struct attachment){.process = process, .slot = slot, .anchor = anchor};
-    if (stat(path, &namespace))
-        return -errno;
+    if (error)
+        return error;
     kernel->processes[slot] = (struct process_entry){
         .namespace_device = namespace.st_dev,
         .namespace_inode = namespace.st_ino,
-        .inner_pid = inner_pid(process->pid),
+        .inner_pid = (uint32_t)inner_pid,
         .pid = (uint32_t)process->pid,
     };
     bpf_map_update_elem(kernel->maps.variables, &(uint32_t){slot}, &(struct variables){0}, BPF_ANY);

@@ -111,6 +111,20 @@ pid_t process_live_thread(const struct process *process)
     return procfs_live_thread(process->pid);
 }
 
+int process_pid_namespace(const struct process *process, struct stat *namespace, pid_t *inner_pid)
+{
+    auto_close int fd = procfs_open(process_live_thread(process), "ns/pid", O_PATH);
+    auto_free char *status = procfs_read(process->pid, "status", NULL);
+    const char *line = status ? strstr(status, "\nNSpid:\t") : NULL;
+
+    if (fd < 0)
+        return fd;
+    if (!line || fstat(fd, namespace))
+        return -ESRCH;
+    *inner_pid = (pid_t)strtol(memrchr(line, '\t', strcspn(line + 1, "\n")), NULL, 10);
+    return 0;
+}
+
 uint64_t process_cpu_ns(const struct process *process)
 {
     return procfs_cpu_ns(process->pid);

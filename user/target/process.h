@@ -3,6 +3,7 @@
 
 #include "target/module.h"
 
+#include <sys/stat.h>
 #include <sys/types.h>
 
 /* Opens each file once, however many processes map it, and owns the modules. */
@@ -53,6 +54,8 @@ struct mapped_module *process_find_module(const struct process *process,
 bool process_is_alive(const struct process *process);
 /* The pid, or a running thread's id if the main thread has exited. */
 pid_t process_live_thread(const struct process *process);
+/* Its own pid namespace, and the pid that it has there. */
+int process_pid_namespace(const struct process *process, struct stat *namespace, pid_t *inner_pid);
 uint64_t process_cpu_ns(const struct process *process);
 int process_read(const struct process *process, uint64_t address, void *bytes, size_t size);
 /* The function at a run-time address, or NULL. Works after the process has exited. */
