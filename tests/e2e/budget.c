@@ -10,7 +10,7 @@ static bool is_sampled(struct child *utally, const char *name)
 {
     struct json_object *metric = find_metric(utally_report(utally), name);
 
-    return json_object_get_boolean(json_object_object_get(metric, "sampled"));
+    return json_object_get_boolean(json_object_object_get(metric, "sampling"));
 }
 
 Test(budget, marks_a_hot_function_and_keeps_a_rare_one_exact)

@@ -67,18 +67,36 @@ static bool measures_anything(const struct prober *prober)
     return false;
 }
 
+/* Names the functions that matched, but have no site. Each is named once. */
+static void tell_refusals(struct outcomes *outcomes)
+{
+    const struct catalog *catalog = &outcomes->prober->catalog;
+    auto_free bool *has_site = xcalloc(catalog->tallies.all.count, sizeof(*has_site));
+    size_t refused = 0;
+
+    vec_each (set, &catalog->sets) {
+        vec_each (site, &(*set)->wiring->sites) {
+            for (size_t i = 0; i < site->tally_count; i++)
+                has_site[site->tallies[i]->id] = true;
+        }
+    }
+    for (size_t id = MAX(outcomes->tallies_told, 1); id < catalog->tallies.all.count; id++) {
+        const struct tally *tally = catalog->tallies.all.items[id];
+
+        if (!has_site[id] && tally->notes.count && refused++ < MAX_REFUSALS_SHOWN)
+            log_note("%s: %s", tally->name, tally->notes.items[tally->notes.count - 1]);
+    }
+    if (refused > MAX_REFUSALS_SHOWN)
+        log_note("%zu more are not probed; --dry-run says why", refused - MAX_REFUSALS_SHOWN);
+    outcomes->tallies_told = catalog->tallies.all.count;
+}
+
 static int explain_nothing(struct outcomes *outcomes)
 {
     const struct catalog *catalog = &outcomes->prober->catalog;
     const struct process *process = first_process(outcomes->prober);
     size_t shown = 0;
 
-    for (size_t id = 1; id < catalog->tallies.all.count; id++) {
-        const struct tally *tally = catalog->tallies.all.items[id];
-
-        if (tally->notes.count && shown++ < MAX_REFUSALS_SHOWN)
-            log_note("%s: %s", tally->name, tally->notes.items[0]);
-    }
     vec_each (outcome, &catalog->resolver.outcomes) {
         if (is_missing(outcome) && outcome->group->runtime && shown++ < MAX_REFUSALS_SHOWN)
             log_note("%s: %s", outcome->metric->name, reason_for(outcomes, outcome));
@@ -116,6 +134,7 @@ int outcomes_check(struct outcomes *outcomes, bool open_ended)
         else if (is_news)
             log_note("%s", reason_for(outcomes, outcome));
     }
+    tell_refusals(outcomes);
     return measures || waits || open_ended ? 0 : explain_nothing(outcomes);
 }
 

@@ -6,6 +6,7 @@
 struct outcomes {
     struct prober *prober;
     VEC(char *) reasons; /* by the resolver's outcome; NULL until one is needed */
+    size_t tallies_told;
 };
 
 /* Fails if a probe that has to match cannot, or if nothing at all can be measured. */
