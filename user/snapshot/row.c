@@ -119,12 +119,18 @@ double row_rate(const struct snapshot *snapshot, const struct row *row, double a
     return seconds > 0 ? amount / seconds : NAN;
 }
 
+/* A bare number says nothing, unless the user chose the expression that gave it. */
+static bool needs_name(const struct label *label)
+{
+    return !label->value[strspn(label->value, "-0123456789")] && strcmp(label->name, "key") != 0;
+}
+
 void row_title(struct buffer *out, const struct row *row, enum text_mode mode)
 {
     text_append(out, row->name, mode);
     for (size_t i = 0; i < row->label_count; i++) {
         buffer_puts(out, i ? ", " : "[");
-        if (row->label_count > 1) {
+        if (row->label_count > 1 || needs_name(&row->labels[i])) {
             text_append(out, row->labels[i].name, mode);
             buffer_putc(out, '=');
         }

@@ -30,7 +30,7 @@ uint64_t row_span_ns(const struct snapshot *snapshot, const struct row *row);
 /* `amount` for each second that the row was observed; NAN if it never was. */
 double row_rate(const struct snapshot *snapshot, const struct row *row, double amount);
 
-/* Appends "name", "name[value]" for one label, or "name[a=1, b=2]". */
+/* Appends "name", "name[value]" for one label that speaks for itself, or "name[a=1, b=2]". */
 void row_title(struct buffer *out, const struct row *row, enum text_mode mode);
 
 /* Finds rows by identity in constant time. The snapshot must outlive it. */

@@ -5,7 +5,7 @@
 
 #define MAX_COLUMNS 16
 #define GAP 2
-#define WIDEST_COLUMN 60 /* a longer cell pushes its own row along, and no other */
+#define WIDEST_COLUMN 90 /* a longer cell pushes its own row along, and no other */
 
 struct cell {
     size_t start; /* in the table's text; it ends where the next begins */

@@ -78,6 +78,37 @@ Test(text, suggests_wider_limits_only_after_clamping)
     cr_expect_null(strstr(text_of_row(row), "wider"));
 }
 
+Test(text, marks_a_percentile_from_a_wide_bucket)
+{
+    struct arena *arena = held(snapshot_new())->arena;
+    struct bucket_layout layout = {.low = 0, .high = 100, .count = 2};
+    struct row row = {.kind = METRIC_HISTOGRAM};
+    const int64_t values[] = {1, 2, 3, 70};
+
+    row.histogram = sample_histogram(arena, &layout, values, 4, 1);
+    expect_contains(text_of_row(row), " ~25 ");
+    layout.count = 100;
+    row.histogram = sample_histogram(arena, &layout, values, 4, 1);
+    cr_expect_null(strchr(text_of_row(row), '~'));
+}
+
+Test(text, names_a_label_that_is_a_number)
+{
+    struct row row = {.labels = &(struct label){"generation", "2"}, .label_count = 1};
+
+    expect_contains(text_of_row(row), "f[generation=2]");
+}
+
+Test(text, says_a_note_once_for_all_its_subjects)
+{
+    struct snapshot *snapshot = snapshot_of(NULL, 0);
+
+    snapshot->notes = (struct note[]){{"b", "same"}, {NULL, "other"}, {"a", "same"}};
+    snapshot->note_count = 3;
+    expect_contains(text_of(NULL, snapshot, (struct backend_options){0}),
+                    "note:      other\n           a, b: same\n");
+}
+
 Test(text, marks_samples_and_lists_losses)
 {
     const char *text = sample_with(0);

@@ -9,6 +9,7 @@
 #define NARROWEST_BAR 10
 #define ROOM_FOR_FIGURES 44
 #define COMFORTABLE_LINES 14
+#define LINES_FOR_FEW_SAMPLES 4
 #define LINEAR_LINES_IN_FULL 32
 #define EMPTY_LINES_IN_FULL 2
 
@@ -67,7 +68,7 @@ static void make_lines(line_list *lines, const struct histogram *histogram)
     }
     for (unsigned bits = BUCKET_SUB_BITS + 1; !layout->count && bits--;) {
         fold_lines(lines, histogram, bits);
-        if (lines->count <= COMFORTABLE_LINES)
+        if (lines->count <= MIN(COMFORTABLE_LINES, LINES_FOR_FEW_SAMPLES + histogram->count / 4))
             break;
     }
 }

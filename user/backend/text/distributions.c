@@ -6,19 +6,30 @@
 
 #define HISTOGRAM_HEADS ">total|>min|>mean|>p50|>p90|>p99|>max|<|<"
 #define HISTOGRAM_CELLS 7
+#define CLOSE_ENOUGH 0.04
 #define DETAILED_ROWS 10 /* those that get bars, unless --top asks for more */
 
-/* In an interval, min and max may be known only as nearly as their buckets. */
-static void cell_extreme(const struct page *page, struct table *table,
-                         const struct histogram *histogram, bool max, const char *unit)
+static void cell_estimate(const struct page *page, struct table *table, int64_t value,
+                          const char *unit, bool estimated)
 {
-    int64_t value = max ? histogram->max : histogram->min;
-
-    if (histogram->extremes_estimated)
+    if (estimated)
         buffer_printf(table_cell(table), "~%s",
                       format_value((double)value, unit, page->options->unit_ns).text);
     else
         cell_value(page, table, value, unit);
+}
+
+/* A linear bucket may be so wide that a percentile inside it is little more than a guess. */
+static void cell_percentile(const struct page *page, struct table *table,
+                            const struct histogram *histogram, double percent, const char *unit)
+{
+    int64_t value = histogram_percentile(histogram, percent);
+    uint32_t index = bucket_index(&histogram->layout, value);
+    double least = (double)MAX(bucket_least(&histogram->layout, index), histogram->min);
+    double greatest = (double)MIN(bucket_greatest(&histogram->layout, index), histogram->max);
+
+    cell_estimate(page, table, value, unit,
+                  histogram->layout.count && greatest - least > CLOSE_ENOUGH * fabs((double)value));
 }
 
 static void cell_histogram(const struct page *page, struct table *table,
@@ -33,12 +44,12 @@ static void cell_histogram(const struct page *page, struct table *table,
         table_text(table, "overflow");
     else
         cell_value(page, table, histogram->sum, unit);
-    cell_extreme(page, table, histogram, false, unit);
+    cell_estimate(page, table, histogram->min, unit, histogram->extremes_estimated);
     table_text(table, format_value(histogram_mean(histogram), unit, page->options->unit_ns).text);
-    cell_value(page, table, histogram_percentile(histogram, 50), unit);
-    cell_value(page, table, histogram_percentile(histogram, 90), unit);
-    cell_value(page, table, histogram_percentile(histogram, 99), unit);
-    cell_extreme(page, table, histogram, true, unit);
+    cell_percentile(page, table, histogram, 50, unit);
+    cell_percentile(page, table, histogram, 90, unit);
+    cell_percentile(page, table, histogram, 99, unit);
+    cell_estimate(page, table, histogram->max, unit, histogram->extremes_estimated);
 }
 
 static void add_recent(const struct page *page, struct table *table, const struct row *row)
@@ -178,6 +189,12 @@ static void put_gc_summary(const struct page *page, const struct row *first)
     buffer_putc(page->out, '\n');
 }
 
+static void print_pauses(const struct page *page, row_list *rows)
+{
+    print_details(page, &(struct selection){.rows = rows->items, .shown = rows->count});
+}
+
+/* The pauses of all causes are drawn as one: the table already tells them apart. */
 void section_collections(const struct page *page, row_list *rows)
 {
     row_list firsts = {0};
@@ -186,14 +203,12 @@ void section_collections(const struct page *page, row_list *rows)
         if (!i || !row_same_metric(rows->items[i - 1], rows->items[i]))
             vec_push(&firsts, rows->items[i]);
 
-    struct selection selection =
-        print_table(page, rows, "<collections|>count|>rate|" HISTOGRAM_HEADS);
-
+    print_table(page, rows, "<collections|>count|>rate|" HISTOGRAM_HEADS);
     vec_each (first, &firsts)
         if (!(*first)->never_fired)
             put_gc_summary(page, *first);
     vec_free(&firsts);
-    print_details(page, &selection);
+    page_totals(page, rows->items[0], print_pauses);
 }
 
 static void add_task_time(const struct page *page, struct table *table, const char *name,

@@ -1,6 +1,5 @@
 /* Profiles: the flat table and the callers view, in total and then for each thread. */
 #include "backend/text/page.h"
-#include "snapshot/combine.h"
 
 /* The methods that share all their labels. */
 struct slice {
@@ -194,24 +193,6 @@ static void print_view(const struct page *page, row_list *rows)
         print_methods(page, rows);
 }
 
-static void print_totals(const struct page *page, const char *group)
-{
-    auto_snapshot struct snapshot *merged = snapshot_merge(page->snapshot, NULL);
-    auto_snapshot struct snapshot *recent =
-        page->recent == page->snapshot ? snapshot_ref(merged) : snapshot_merge(page->recent, NULL);
-    struct page totals = *page;
-    row_list rows = {0};
-
-    totals.snapshot = merged;
-    totals.recent = recent;
-    for (const struct row *row = merged->rows; row < merged->rows + merged->row_count; row++)
-        if (row->kind == METRIC_METHOD && strcmp(row->group, group) == 0)
-            vec_push(&rows, row);
-    if (rows.count)
-        print_view(&totals, &rows);
-    vec_free(&rows);
-}
-
 void section_methods(const struct page *page, row_list *rows)
 {
     const char *group = rows->items[0]->group;
@@ -223,7 +204,7 @@ void section_methods(const struct page *page, row_list *rows)
         print_view(page, rows);
         return;
     }
-    print_totals(page, group);
+    page_totals(page, rows->items[0], print_view);
     if (page->options->view != VIEW_TREE) {
         print_slices(page, rows);
     } else if (page->snapshot->path_count) {

@@ -1,6 +1,7 @@
 /* The order of rows, and the cells that several sections have. */
 #include "backend/text/page.h"
 
+#include "snapshot/combine.h"
 #include "snapshot/histogram.h"
 
 #include <math.h>
@@ -112,6 +113,24 @@ void page_table(const struct page *page, const struct table *table,
     }
     buffer_printf(page->out, "... (--top %zu lists all)\n",
                   selection->shown + selection->hidden + selection->silent);
+}
+
+void page_totals(const struct page *page, const struct row *like, section *print)
+{
+    auto_snapshot struct snapshot *merged = snapshot_merge(page->snapshot, NULL);
+    auto_snapshot struct snapshot *recent =
+        page->recent == page->snapshot ? snapshot_ref(merged) : snapshot_merge(page->recent, NULL);
+    struct page totals = *page;
+    row_list rows = {0};
+
+    totals.snapshot = merged;
+    totals.recent = recent;
+    for (const struct row *row = merged->rows; row < merged->rows + merged->row_count; row++)
+        if (row->kind == like->kind && strcmp(row->group, like->group) == 0)
+            vec_push(&rows, row);
+    if (rows.count)
+        print(&totals, &rows);
+    vec_free(&rows);
 }
 
 const struct row *page_recent_row(const struct page *page, const struct row *row)

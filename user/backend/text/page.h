@@ -26,6 +26,8 @@ struct page {
 
 typedef VEC(const struct row *) row_list;
 
+typedef void section(const struct page *page, row_list *rows);
+
 /* The rows of one table: those to print, in order, and what is left out. */
 struct selection {
     const struct row *const *rows;
@@ -44,6 +46,8 @@ struct selection page_select(const struct page *page, row_list *list);
 /* Prints a table, then a line about any rows that were left out. */
 void page_table(const struct page *page, const struct table *table,
                 const struct selection *selection);
+/* Prints the metrics with the group and kind of `like`, each with its rows added up. */
+void page_totals(const struct page *page, const struct row *like, section *print);
 void page_styled(const struct page *page, enum style style, const char *raw);
 
 const struct row *page_recent_row(const struct page *page, const struct row *row);

@@ -9,6 +9,7 @@
 #include <math.h>
 
 #define TARGETS_NAMED 4
+#define SUBJECTS_NAMED 8
 
 static void put_targets(struct buffer *out, const struct snapshot *snapshot)
 {
@@ -76,7 +77,7 @@ static void put_group(struct page *page, const struct row *first, const struct r
 {
     static const struct {
         enum metric_kind kind;
-        void (*print)(const struct page *page, row_list *rows);
+        section *print;
     } sections[] = {
         {METRIC_COUNTER, section_counters},
         {METRIC_GAUGE, section_gauges},
@@ -209,6 +210,54 @@ static void add_losses(struct table *table, const struct snapshot *snapshot)
     }
 }
 
+static int compare_notes(const void *a, const void *b)
+{
+    const struct note *one = a;
+    const struct note *other = b;
+
+    return strcmp(one->text, other->text) ?: strcmp(one->subject ?: "", other->subject ?: "");
+}
+
+static void put_subjects(struct buffer *line, const struct note *notes, size_t count)
+{
+    size_t start = line->size;
+    size_t size = strlen(notes->subject ?: "");
+
+    /* The text may begin with its subject. */
+    if (count == 1 && strncmp(notes->text, notes->subject ?: "", size) == 0 &&
+        notes->text[size] == ' ')
+        return;
+    for (size_t i = 0; i < MIN(count, SUBJECTS_NAMED); i++) {
+        buffer_puts(line, line->size > start ? ", " : "");
+        text_append(line, notes[i].subject ?: "", TEXT_LINE);
+    }
+    if (count > SUBJECTS_NAMED)
+        buffer_printf(line, " and %zu more", count - SUBJECTS_NAMED);
+    buffer_puts(line, line->size > start ? ": " : "");
+}
+
+/* What is said of many functions is said once. */
+static void add_notes(struct table *table, const struct snapshot *snapshot)
+{
+    size_t count = snapshot->note_count;
+
+    if (!count)
+        return;
+
+    auto_free struct note *notes =
+        xmemdup(snapshot->notes, count * sizeof(*notes), count * sizeof(*notes));
+
+    qsort(notes, count, sizeof(*notes), compare_notes);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        struct buffer *line = footer_line(table, "note:", !first, STYLE_WARNING);
+
+        while (end < count && strcmp(notes[end].text, notes[first].text) == 0)
+            end++;
+        put_subjects(line, notes + first, end - first);
+        text_append(line, notes[first].text, TEXT_LINE);
+    }
+}
+
 static void put_footer(const struct page *page)
 {
     const struct snapshot *snapshot = page->snapshot;
@@ -216,15 +265,7 @@ static void put_footer(const struct page *page)
 
     add_losses(table, snapshot);
     add_sampling(table, snapshot);
-    for (size_t i = 0; i < snapshot->note_count; i++) {
-        struct buffer *line = footer_line(table, "note:", !i, STYLE_WARNING);
-
-        if (snapshot->notes[i].subject && *snapshot->notes[i].subject) {
-            text_append(line, snapshot->notes[i].subject, TEXT_LINE);
-            buffer_puts(line, ": ");
-        }
-        text_append(line, snapshot->notes[i].text, TEXT_LINE);
-    }
+    add_notes(table, snapshot);
     add_disabled(table, snapshot);
     add_overhead(table, snapshot);
     buffer_putc(page->out, '\n');
