@@ -21,6 +21,7 @@ static const struct command commands[] = {
     {"list", command_list, "What can be probed, and which packs apply?"},
     {"report", command_report, "What does a recording say?"},
     {"diff", command_diff, "What got slower or more frequent between two recordings?"},
+    {"doctor", command_doctor, "What do this kernel, these privileges and a target allow?"},
 };
 
 static const char examples[] = "Examples:\n"

@@ -1,0 +1,136 @@
+/* utally doctor: what the kernel and the privileges allow, and how to mend what is missing. */
+#include "cli/doctor.h"
+
+#include "cli/command.h"
+#include "cli/values.h"
+#include "probe/features.h"
+#include "util/text.h"
+
+#include <stdarg.h>
+#include <sys/utsname.h>
+
+#define SUBJECT_WIDTH 23
+
+void doctor_say(enum verdict verdict, const char *subject, const char *format, ...)
+{
+    static const char *const words[] = {
+        [VERDICT_OK] = "ok", [VERDICT_NOTE] = "note", [VERDICT_FAIL] = "FAIL", [VERDICT_MORE] = ""};
+    va_list arguments;
+
+    va_start(arguments, format);
+    auto_free char *text = xvasprintf(format, arguments);
+    va_end(arguments);
+
+    auto_free char *raw =
+        xasprintf("  %-4s  %-*s %s", words[verdict], SUBJECT_WIDTH, subject, text);
+    auto_free char *line = text_escape(raw, TEXT_LINE);
+
+    (void)puts(line);
+}
+
+static void check_kernel(void)
+{
+    const struct features *has = features_get();
+    const struct {
+        const char *name;
+        bool present;
+        enum verdict if_missing;
+        const char *with;
+        const char *without;
+    } checks[] = {
+        {"version", has->supported, VERDICT_FAIL, OLDEST_KERNEL " or later",
+         "too old: boot Linux " OLDEST_KERNEL " or later"},
+        {"uprobes", has->has_uprobes, VERDICT_FAIL, "functions can be probed",
+         "missing: mount /sys, or boot a kernel with CONFIG_UPROBE_EVENTS"},
+        {"BTF", has->has_btf, VERDICT_FAIL, "no kernel headers are needed",
+         "missing: mount /sys, or boot a kernel with CONFIG_DEBUG_INFO_BTF"},
+        {"uprobe_multi links", has->multi_links, VERDICT_NOTE, "many probes attach at once",
+         "missing before 6.10: each probe is slow to detach"},
+        {"uprobe session links", has->session_links, VERDICT_NOTE,
+         "a call can decline its return probe", "missing before 6.13: no figure depends on it"},
+        {"long nop emulation", has->long_nops_emulated, VERDICT_NOTE,
+         "more functions have a cheap site", "missing before 6.16: a few probes cost more"},
+        {"seccomp", !has->return_probes_trip_seccomp, VERDICT_NOTE,
+         "return probes work under a filter",
+         "this kernel's return probes trip filters, so utally avoids them there"},
+    };
+    struct utsname system;
+
+    uname(&system);
+    (void)printf("Kernel: %s %s on %s\n", system.sysname, system.release, system.machine);
+    for (size_t i = 0; i < ARRAY_SIZE(checks); i++)
+        doctor_say(checks[i].present ? VERDICT_OK : checks[i].if_missing, checks[i].name, "%s",
+                   checks[i].present ? checks[i].with : checks[i].without);
+}
+
+static void check_privileges(void)
+{
+    struct capability capabilities[CAPABILITY_COUNT];
+    auto_buffer struct buffer missing = {0};
+    bool has_required = true;
+
+    features_capabilities(capabilities);
+    (void)puts("\nPrivileges");
+    for (const struct capability *it = capabilities; it < capabilities + CAPABILITY_COUNT; it++) {
+        enum verdict if_missing = it->required ? VERDICT_FAIL : VERDICT_NOTE;
+
+        doctor_say(it->held ? VERDICT_OK : if_missing, it->name, "%s%s",
+                   it->held ? "" : "missing: needed ", it->purpose);
+        if (!it->held && it->required)
+            has_required = false;
+        if (!it->held)
+            buffer_printf(&missing, " %s", it->name);
+    }
+    if (features_get()->can_load)
+        doctor_say(VERDICT_OK, "loading BPF", "a program was loaded");
+    else
+        doctor_say(VERDICT_FAIL, "loading BPF", "refused%s",
+                   has_required ? ": leave the user namespace, or allow bpf() in seccomp" : "");
+    if (missing.size)
+        (void)printf("  To add them, run utally with sudo, or give its service or container:\n"
+                     "   %s\n",
+                     buffer_string(&missing));
+}
+
+static error_t parse(int key, char *text, struct argp_state *state)
+{
+    if (key == 'p')
+        return value_one_pid("-p", text, state->input);
+    if (key == ARGP_KEY_ARG)
+        return usage_error("doctor takes no argument ('%s'); name a process with -p PID", text);
+    return ARGP_ERR_UNKNOWN;
+}
+
+int command_doctor(int argc, char **argv)
+{
+    static const struct argp_option table[] = {
+        {"pid", 'p', "PID", .doc = "Also examine this process, without touching it"},
+        {0},
+    };
+    static const struct argp argp = {
+        .options = table,
+        .parser = parse,
+        .doc = "Explain what this kernel, these privileges and a target allow, and how to mend "
+               "what is missing. Exits with 1 if utally cannot work.\v"
+               "Examples:\n"
+               "  # Will utally work on this machine?\n"
+               "  utally doctor\n"
+               "  # A process's runtime and symbols, and how its calls would be timed\n"
+               "  utally doctor -p PID",
+    };
+    pid_t pid = 0;
+
+    if (!command_parse(&argp, argc, argv, &pid))
+        return EXIT_USAGE;
+    (void)setvbuf(stdout, NULL, _IOLBF, 0); /* keeps messages in their place in a shared pipe */
+    check_kernel();
+    check_privileges();
+
+    int target_error = pid ? doctor_examine(pid) : 0;
+
+    (void)putchar('\n');
+    if (features_require() || target_error)
+        return EXIT_FAILURE;
+    (void)puts(pid ? "utally can probe this process." : "utally can work here.");
+    return command_status(command_flush());
+}
