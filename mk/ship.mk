@@ -52,3 +52,5 @@ deb: ## build a Debian package in build/deb and check it with lintian
 
 check-ship: deb ## try the package and a fresh clone in bare Debian roots (root, network, slow)
 	packaging/check-ship $(DEB) $(BUILD)/ship $(SHIP_TESTS)
+
+$(BUILD)/tests/e2e-cli: | $(MAN_PAGES)

@@ -66,7 +66,7 @@ static void check_kernel(void)
 static void check_privileges(void)
 {
     struct capability capabilities[CAPABILITY_COUNT];
-    auto_buffer struct buffer missing = {0};
+    bool has_all = true;
     bool has_required = true;
 
     features_capabilities(capabilities);
@@ -76,20 +76,17 @@ static void check_privileges(void)
 
         doctor_say(it->held ? VERDICT_OK : if_missing, it->name, "%s%s",
                    it->held ? "" : "missing: needed ", it->purpose);
-        if (!it->held && it->required)
-            has_required = false;
-        if (!it->held)
-            buffer_printf(&missing, " %s", it->name);
+        has_required &= it->held || !it->required;
+        has_all &= it->held;
     }
     if (features_get()->can_load)
         doctor_say(VERDICT_OK, "loading BPF", "a program was loaded");
     else
         doctor_say(VERDICT_FAIL, "loading BPF", "refused%s",
                    has_required ? ": leave the user namespace, or allow bpf() in seccomp" : "");
-    if (missing.size)
-        (void)printf("  To add them, run utally with sudo, or give its service or container:\n"
-                     "   %s\n",
-                     buffer_string(&missing));
+    if (!has_all)
+        (void)puts("  Run utally with sudo, or grant those that you need with systemd's\n"
+                   "  AmbientCapabilities= or a container's --cap-add.");
 }
 
 static error_t parse(int key, char *text, struct argp_state *state)

@@ -107,8 +107,12 @@ static int read_pattern(struct arena *arena, const char *text, struct probe_spec
 /* A pattern that does not begin with usdt: is tried on the names of markers too. */
 static int add_module(struct buffer *out, const struct list_options *options,
                       const struct probe_spec *probe, const struct process *process,
-                      struct module *module)
+                      const struct mapped_module *mapped)
 {
+    if (!match_module(probe, process, mapped))
+        return 0;
+
+    struct module *module = mapped->module;
     struct probe_spec marker = *probe;
     int error = probe->provider ? 0 : list_functions(out, probe, process, module, options->details);
 
@@ -124,13 +128,10 @@ static int add_matches(struct buffer *out, const struct list_options *options,
     int error = 0;
 
     if (!process)
-        return add_module(out, options, probe, NULL, subject->file);
-    for (size_t i = 0; !error && i < process->modules.count; i++) {
-        const struct mapped_module *mapped = &process->modules.items[i];
-
-        if (match_module(probe, process, mapped))
-            error = add_module(out, options, probe, process, mapped->module);
-    }
+        return add_module(out, options, probe, NULL,
+                          &(struct mapped_module){.module = subject->file});
+    for (size_t i = 0; !error && i < process->modules.count; i++)
+        error = add_module(out, options, probe, process, &process->modules.items[i]);
     if (process->unreadable)
         log_note("left out: %s", process->unreadable);
     return error;
