@@ -107,12 +107,8 @@ static int read_pattern(struct arena *arena, const char *text, struct probe_spec
 /* A pattern that does not begin with usdt: is tried on the names of markers too. */
 static int add_module(struct buffer *out, const struct list_options *options,
                       const struct probe_spec *probe, const struct process *process,
-                      const struct mapped_module *mapped)
+                      struct module *module)
 {
-    if (!match_module(probe, process, mapped))
-        return 0;
-
-    struct module *module = mapped->module;
     struct probe_spec marker = *probe;
     int error = probe->provider ? 0 : list_functions(out, probe, process, module, options->details);
 
@@ -121,18 +117,25 @@ static int add_module(struct buffer *out, const struct list_options *options,
     return error;
 }
 
-static int add_matches(struct buffer *out, const struct list_options *options,
-                       const struct probe_spec *probe, const struct subject *subject)
+static int add_file(struct buffer *out, const struct list_options *options,
+                    const struct probe_spec *probe, struct module *file)
 {
-    const struct process *process = subject->process;
+    if (!match_module(probe, NULL, &(struct mapped_module){.module = file}))
+        return fail(-ENOENT, "%s is not the module '%s'; with --file, leave the module out",
+                    options->file, probe->module);
+    return add_module(out, options, probe, NULL, file);
+}
+
+static int add_process(struct buffer *out, const struct list_options *options,
+                       const struct probe_spec *probe, const struct process *process)
+{
     int error = 0;
 
-    if (!process)
-        return add_module(out, options, probe, NULL,
-                          &(struct mapped_module){.module = subject->file});
-    for (size_t i = 0; !error && i < process->modules.count; i++)
-        error = add_module(out, options, probe, process, &process->modules.items[i]);
-    if (process->unreadable)
+    vec_each (mapped, &process->modules) {
+        if (!error && match_module(probe, process, mapped))
+            error = add_module(out, options, probe, process, mapped->module);
+    }
+    if (process->unreadable && out->size)
         log_note("left out: %s", process->unreadable);
     return error;
 }
@@ -140,7 +143,8 @@ static int add_matches(struct buffer *out, const struct list_options *options,
 static int add_probes(struct buffer *out, const struct list_options *options,
                       const struct probe_spec *probe, const struct subject *subject)
 {
-    int error = add_matches(out, options, probe, subject);
+    int error = subject->process ? add_process(out, options, probe, subject->process)
+                                 : add_file(out, options, probe, subject->file);
 
     if (error || out->size)
         return error;

@@ -2,6 +2,7 @@
 #include "support/support.h"
 
 #include <glob.h>
+#include <libgen.h>
 
 static const char *render(const char *path)
 {
@@ -17,8 +18,7 @@ static const char *render(const char *path)
 
 static const char *built(const char *name)
 {
-    return textf("%.*sman/%s", (int)(lbasename(utally_path()) - utally_path()), utally_path(),
-                 name);
+    return textf("%s/man/%s", dirname(keep(xstrdup(utally_path()))), name);
 }
 
 static const char *render_all(void)
@@ -48,12 +48,11 @@ Test(manual, has_its_sections_and_keeps_code_as_it_is)
 
 Test(manual, names_every_option_of_every_command)
 {
-    const char *pages = render_all();
-    struct child *options = child_run(
-        "sh", "-c",
+    static const char script[] =
         "for name in $($0 --help | sed -n '/^Commands:/,/^$/ s/^  \\([a-z]*\\).*/\\1/p')\n"
-        "do $0 $name --help; done | grep -oP '^  (-.,|   ) \\K--[a-z-]+' | sort -u",
-        utally_path());
+        "do $0 $name --help; done | grep -oP '^  (-.,|   ) \\K--[a-z-]+' | sort -u";
+    const char *pages = render_all();
+    struct child *options = child_run("sh", "-c", script, utally_path());
     unsigned count = 0;
 
     for (const char *option; (option = child_read_line(options)); count++)
