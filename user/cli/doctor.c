@@ -11,18 +11,17 @@
 
 #define SUBJECT_WIDTH 23
 
-void doctor_say(enum verdict verdict, const char *subject, const char *format, ...)
+void doctor_say(enum grade grade, const char *subject, const char *format, ...)
 {
     static const char *const words[] = {
-        [VERDICT_OK] = "ok", [VERDICT_NOTE] = "note", [VERDICT_FAIL] = "FAIL", [VERDICT_MORE] = ""};
+        [GRADE_OK] = "ok", [GRADE_NOTE] = "note", [GRADE_FAIL] = "FAIL", [GRADE_MORE] = ""};
     va_list arguments;
 
     va_start(arguments, format);
     auto_free char *text = xvasprintf(format, arguments);
     va_end(arguments);
 
-    auto_free char *raw =
-        xasprintf("  %-4s  %-*s %s", words[verdict], SUBJECT_WIDTH, subject, text);
+    auto_free char *raw = xasprintf("  %-4s  %-*s %s", words[grade], SUBJECT_WIDTH, subject, text);
     auto_free char *line = text_escape(raw, TEXT_LINE);
 
     (void)puts(line);
@@ -34,23 +33,23 @@ static void check_kernel(void)
     const struct {
         const char *name;
         bool present;
-        enum verdict if_missing;
+        enum grade if_missing;
         const char *with;
         const char *without;
     } checks[] = {
-        {"version", has->supported, VERDICT_FAIL, OLDEST_KERNEL " or later",
+        {"version", has->supported, GRADE_FAIL, OLDEST_KERNEL " or later",
          "too old: boot Linux " OLDEST_KERNEL " or later"},
-        {"uprobes", has->has_uprobes, VERDICT_FAIL, "functions can be probed",
+        {"uprobes", has->has_uprobes, GRADE_FAIL, "functions can be probed",
          "missing: mount /sys, or boot a kernel with CONFIG_UPROBE_EVENTS"},
-        {"BTF", has->has_btf, VERDICT_FAIL, "no kernel headers are needed",
+        {"BTF", has->has_btf, GRADE_FAIL, "no kernel headers are needed",
          "missing: mount /sys, or boot a kernel with CONFIG_DEBUG_INFO_BTF"},
-        {"uprobe_multi links", has->multi_links, VERDICT_NOTE, "many probes attach at once",
+        {"uprobe_multi links", has->multi_links, GRADE_NOTE, "many probes attach at once",
          "missing before 6.10: each probe is slow to detach"},
-        {"uprobe session links", has->session_links, VERDICT_NOTE,
+        {"uprobe session links", has->session_links, GRADE_NOTE,
          "a call can decline its return probe", "missing before 6.13: no figure depends on it"},
-        {"long nop emulation", has->long_nops_emulated, VERDICT_NOTE,
+        {"long nop emulation", has->long_nops_emulated, GRADE_NOTE,
          "more functions have a cheap site", "missing before 6.16: a few probes cost more"},
-        {"seccomp", !has->return_probes_trip_seccomp, VERDICT_NOTE,
+        {"seccomp", !has->return_probes_trip_seccomp, GRADE_NOTE,
          "return probes work under a filter",
          "this kernel's return probes trip filters, so utally avoids them there"},
     };
@@ -59,7 +58,7 @@ static void check_kernel(void)
     uname(&system);
     (void)printf("Kernel: %s %s on %s\n", system.sysname, system.release, system.machine);
     for (size_t i = 0; i < ARRAY_SIZE(checks); i++)
-        doctor_say(checks[i].present ? VERDICT_OK : checks[i].if_missing, checks[i].name, "%s",
+        doctor_say(checks[i].present ? GRADE_OK : checks[i].if_missing, checks[i].name, "%s",
                    checks[i].present ? checks[i].with : checks[i].without);
 }
 
@@ -72,17 +71,17 @@ static void check_privileges(void)
     features_capabilities(capabilities);
     (void)puts("\nPrivileges");
     for (const struct capability *it = capabilities; it < capabilities + CAPABILITY_COUNT; it++) {
-        enum verdict if_missing = it->required ? VERDICT_FAIL : VERDICT_NOTE;
+        enum grade if_missing = it->required ? GRADE_FAIL : GRADE_NOTE;
 
-        doctor_say(it->held ? VERDICT_OK : if_missing, it->name, "%s%s",
+        doctor_say(it->held ? GRADE_OK : if_missing, it->name, "%s%s",
                    it->held ? "" : "missing: needed ", it->purpose);
         has_required &= it->held || !it->required;
         has_all &= it->held;
     }
     if (features_get()->can_load)
-        doctor_say(VERDICT_OK, "loading BPF", "a program was loaded");
+        doctor_say(GRADE_OK, "loading BPF", "a program was loaded");
     else
-        doctor_say(VERDICT_FAIL, "loading BPF", "refused%s",
+        doctor_say(GRADE_FAIL, "loading BPF", "refused%s",
                    has_required ? ": leave the user namespace, or allow bpf() in seccomp" : "");
     if (!has_all)
         (void)puts("  Run utally with sudo, or grant those that you need with systemd's\n"

@@ -1,7 +1,7 @@
 /* What `utally doctor -p` says about a process: its runtime, return probes, and symbols. */
 #include "cli/doctor.h"
-#include "plan/plan.h"
 #include "probe/features.h"
+#include "probe/trust.h"
 #include "spec/packs.h"
 #include "target/match.h"
 #include "util/text.h"
@@ -24,67 +24,50 @@ static void check_runtimes(const struct process *process)
         last = group->runtime;
     }
     if (names.size)
-        doctor_say(VERDICT_OK, "runtime", "%s: see utally stat -p %d", buffer_string(&names),
+        doctor_say(GRADE_OK, "runtime", "%s: see utally stat -p %d", buffer_string(&names),
                    process->pid);
     else
-        doctor_say(VERDICT_NOTE, "runtime", "no pack applies: name probes, or give stat -m FILE");
+        doctor_say(GRADE_NOTE, "runtime", "no pack applies: name probes, or give stat -m FILE");
     spec_free(spec);
 }
 
-/* How far a process limits return probes, from least to most. */
-enum limit {
-    LIMIT_NONE,
-    LIMIT_SOME,
-    LIMIT_ALL,
-};
-
-struct reasons {
-    enum limit limit;
-    VEC(char *) texts;
-};
-
-static void add_reason(struct reasons *reasons, enum limit limit, const char *who, const char *what)
-{
-    reasons->limit = MAX(reasons->limit, limit);
-    (void)vec_push(&reasons->texts, xasprintf("%s %s", who, what));
-}
-
-static void add_module_reason(struct reasons *reasons, struct module *module)
-{
-    struct planner *planner = planner_new(module);
-    const struct hazards *hazards = plan_hazards(planner);
-
-    if (hazards->interrupts)
-        add_reason(reasons, LIMIT_ALL, module_name(module), hazards->interrupts);
-    else if (hazards->upsets_stacks)
-        add_reason(reasons, LIMIT_SOME, module_name(module), hazards->upsets_stacks);
-    planner_free(planner);
-}
-
-static void check_return_probes(const struct process *process)
+static void say_trust(const char *subject, struct verdict verdict)
 {
     static const char *const outcomes[] = {
-        [LIMIT_NONE] = "safe: nothing here unwinds or switches stacks",
-        [LIMIT_SOME] = "unsafe for some functions, which are timed at their own exits:",
-        [LIMIT_ALL] = "unsafe, so functions are timed at their own exits:",
+        [TRUST_NOTHING] = "unsafe, so functions are timed at their own exits",
+        [TRUST_CODE] = "unsafe for some functions, which are timed at their own exits",
+        [TRUST_VETO] = "safe, and held back whenever new code has to be checked",
+        [TRUST_CALM] = "safe: nothing here unwinds or switches stacks",
     };
-    struct reasons reasons = {0};
 
-    vec_each (mapped, &process->modules)
-        add_module_reason(&reasons, mapped->module);
-    if (process->has_generated_code)
-        add_reason(&reasons, LIMIT_SOME, "the process", "runs generated code");
-    if (process->unreadable)
-        add_reason(&reasons, LIMIT_SOME, "a library", "could not be read");
-    if (process->has_seccomp && features_get()->return_probes_trip_seccomp)
-        add_reason(&reasons, LIMIT_ALL, "its seccomp filter", "would kill it on this kernel");
-    doctor_say(reasons.limit ? VERDICT_NOTE : VERDICT_OK, "return probes", "%s",
-               outcomes[reasons.limit]);
-    vec_each (text, &reasons.texts) {
-        doctor_say(VERDICT_MORE, "", "%s", *text);
-        free(*text);
+    doctor_say(verdict.trust >= TRUST_VETO ? GRADE_OK : GRADE_NOTE, subject, "%s",
+               outcomes[verdict.trust]);
+    if (verdict.reason)
+        doctor_say(GRADE_MORE, "", "because %s", verdict.reason);
+}
+
+/* As they would be judged if this process were the only target. */
+static void check_return_probes(const struct process *process)
+{
+    const struct mapped_module *modules = process->modules.items;
+    bool can_veto = features_get()->session_links;
+    struct calm calm = {0};
+
+    vec_each (mapped, &process->modules) {
+        struct planner *planner = planner_new(mapped->module);
+
+        calm_add(&calm, mapped, planner);
+        planner_free(planner);
     }
-    vec_free(&reasons.texts);
+
+    struct verdict own = trust_judge(&calm, process, modules[0].module, can_veto);
+    struct verdict others =
+        trust_judge(&calm, process, modules[process->modules.count - 1].module, can_veto);
+
+    say_trust("return probes", own);
+    if (others.trust != own.trust)
+        say_trust("  in its libraries", others);
+    calm_free(&calm);
 }
 
 /* Most libraries are stripped, and their exported names are what people probe. */
@@ -102,13 +85,13 @@ static void check_module(const struct process *process, const struct mapped_modu
     match_markers(&everything, module, &sites);
     if (sites.count)
         buffer_printf(&markers, "; %zu USDT site%s", sites.count, sites.count == 1 ? "" : "s");
-    doctor_say(lacks_names ? VERDICT_NOTE : VERDICT_OK, module_name(module),
-               "%zu function%s from %s%s", functions.count, functions.count == 1 ? "" : "s",
-               module_symbol_sources(module), buffer_string(&markers));
+    doctor_say(lacks_names ? GRADE_NOTE : GRADE_OK, module_name(module), "%zu function%s from %s%s",
+               functions.count, functions.count == 1 ? "" : "s", module_symbol_sources(module),
+               buffer_string(&markers));
     if (lacks_names) {
-        doctor_say(VERDICT_MORE, "", "stripped: only exported functions have names; for the rest,");
-        doctor_say(VERDICT_MORE, "", "install its -dbgsym package or set DEBUGINFOD_URLS");
-        doctor_say(VERDICT_MORE, "", "build id: %s", module_build_id(module) ?: "none");
+        doctor_say(GRADE_MORE, "", "stripped: only exported functions have names; for the rest,");
+        doctor_say(GRADE_MORE, "", "install its -dbgsym package or set DEBUGINFOD_URLS");
+        doctor_say(GRADE_MORE, "", "build id: %s", module_build_id(module) ?: "none");
     }
     vec_free(&functions);
     vec_free(&sites);
@@ -116,14 +99,14 @@ static void check_module(const struct process *process, const struct mapped_modu
 
 static void describe(const struct process *process)
 {
-    doctor_say(VERDICT_OK, "name", "%s", process->name);
+    doctor_say(GRADE_OK, "name", "%s", process->name);
     check_runtimes(process);
     check_return_probes(process);
     (void)puts("\nSymbols");
     vec_each (mapped, &process->modules)
         check_module(process, mapped);
     if (process->unreadable)
-        doctor_say(VERDICT_NOTE, "left out", "%s", process->unreadable);
+        doctor_say(GRADE_NOTE, "left out", "%s", process->unreadable);
 }
 
 int doctor_examine(pid_t pid)
@@ -136,7 +119,7 @@ int doctor_examine(pid_t pid)
     int error = process_open(cache, pid, false, &process);
 
     if (error) {
-        doctor_say(VERDICT_FAIL, "access", "it cannot be examined");
+        doctor_say(GRADE_FAIL, "access", "it cannot be examined");
     } else {
         describe(process);
         process_free(process);
