@@ -64,13 +64,15 @@ static int64_t expect_same(struct json_object *one, const char *one_path, struct
         struct json_object *labels = get_field(row, "labels");
         const char *name = get_text(row, "name");
 
-        if (json_object_object_length(labels)) {
+        if (json_object_object_get(labels, "pid")) {
             const char *pid = textf("pid=%s", json_object_get_string(get_field(labels, "pid")));
 
             expect_int(find_metric(other, name, pid), other_path, get_int(row, one_path));
         } else if (get_int(row, one_path)) {
-            cr_expect_eq(sum_rows(other, name, other_path), sum_rows(one, name, one_path), "%s",
-                         name);
+            int64_t expected = sum_rows(one, name, one_path);
+            int64_t found = sum_rows(other, name, other_path);
+
+            cr_expect_eq(found, expected, "%s: %ld, not %ld", name, found, expected);
         }
         total += get_int(row, one_path);
     }

@@ -6,7 +6,7 @@ TestSuite(runtimes, .init = require_bpf);
 static void check_go_frames(struct child *target)
 {
     struct json_object *report = time_unharmed(
-        target, "run", "56", ARGV("main.grows", "main.wanders", "main.fails", "main.recovers"));
+        target, "run", "5600", ARGV("main.grows", "main.wanders", "main.fails", "main.recovers"));
 
     expect_calls(report, "main.grows", 800);
     expect_calls(report, "main.wanders", 80);
@@ -32,7 +32,7 @@ static void check_go(const char *fixture)
 
     check_go_frames(target);
     check_go_arguments(target);
-    expect_calls(time_unharmed(target, "run", "56", ARGV("runtime.*", "main.*")), "main.grows",
+    expect_calls(time_unharmed(target, "run", "5600", ARGV("runtime.*", "main.*")), "main.grows",
                  800);
 }
 
