@@ -7,20 +7,24 @@ DOC_DIR ?= $(PREFIX)/share/doc/utally
 BASH_DIR ?= $(PREFIX)/share/bash-completion/completions
 ZSH_DIR ?= $(PREFIX)/share/zsh/site-functions
 
-# $(1): a man page's name. $(2): its section. $(3): the page of docs/ to make it from. $(4): a summary.
-define man_page_rule
-MAN_PAGES += $(BUILD)/man/man$(2)/$(1).$(2)
-$(BUILD)/man/man$(2)/$(1).$(2): docs/$(3) packaging/man/md2scd.awk user/util/version.h
-	$$(call say,MAN)
-	$(Q)awk -v page='$(1)($(2))' -v summary='$(4)' -v version=$(VERSION) \
-		-f packaging/man/md2scd.awk $$< >$$@.scd
-	$(Q)scdoc <$$@.scd >$$@
-endef
-man_page = $(eval $(man_page_rule))
+# docs/commands.md is utally(1), and each other page for users, docs/NAME.md, is utally-NAME(7).
+MAN_TOPICS := $(filter-out commands architecture development,$(basename $(notdir $(wildcard docs/*.md))))
+MAN_PAGES := $(BUILD)/man/man1/utally.1 $(MAN_TOPICS:%=$(BUILD)/man/man7/utally-%.7)
+MAN_TOOL := packaging/man/md2scd.awk
 
-$(call man_page,utally,1,commands.md,count and time the functions of running processes)
-$(call man_page,utally-exporters,7,exporters.md,formats for monitoring systems and profile viewers)
-$(call man_page,utally-fleet,7,fleet.md,running utally as a service on many hosts)
+# $(1): the page's name and section. $(2): a summary, if the title is not one.
+define make_man_page
+$(call say,MAN)
+$(Q)awk -v page='$(1)' -v summary='$(2)' -v version=$(VERSION) -v topics='$(MAN_TOPICS)' \
+	-f $(MAN_TOOL) $< >$@.scd
+$(Q)scdoc <$@.scd >$@
+endef
+
+$(BUILD)/man/man1/utally.1: docs/commands.md $(MAN_TOOL) user/util/version.h
+	$(call make_man_page,utally(1),count and time the functions of running processes)
+
+$(BUILD)/man/man7/utally-%.7: docs/%.md $(MAN_TOOL) user/util/version.h
+	$(call make_man_page,utally-$*(7))
 
 .PHONY: man install-manual install-completion deb check-ship
 man: $(MAN_PAGES) ## build the man pages from docs/

@@ -1,6 +1,7 @@
 # Turns a page of docs/ into scdoc, so that the manual and the man pages have one source.
 #
-#     awk -v page='utally(1)' -v summary='...' -v version=... -f md2scd.awk docs/commands.md
+#     awk -v page='utally(1)' -v summary='...' -v version=... -v topics='packs ...' \
+#         -f md2scd.awk docs/commands.md
 #
 # It knows the Markdown that those pages use: headings, paragraphs, lists, fenced code, tables,
 # `code`, **bold** and links. A table is too wide for a terminal, so each row becomes a heading with
@@ -12,16 +13,26 @@ function escape(text)
     return text
 }
 
-# A link to another page keeps its file name, which leads to /usr/share/doc/utally.
+# A file that has no man page keeps its name, which leads to /usr/share/doc/utally.
+function reference(file,    topic)
+{
+    topic = file
+    sub(/\.md$/, "", topic)
+    if (topic == "commands")
+        return "utally(1)"
+    return index(" " topics " ", " " topic " ") ? "utally-" topic "(7)" : file
+}
+
 function unlink(text,    link, target)
 {
+    gsub(/!\[[^]]*\]\([^)]*\)/, "", text) # pictures
     while (match(text, /\[[^]]*\]\([^)]*\)/)) {
         link = substr(text, RSTART + 1, RLENGTH - 2)
         target = substr(link, index(link, "](") + 2)
         link = substr(link, 1, index(link, "](") - 1)
         sub(/#.*/, "", target)
-        if (target != "" && target != link)
-            link = link " (" target ")"
+        if (target != "")
+            link = target == link ? reference(target) : link " (see " reference(target) ")"
         text = substr(text, 1, RSTART - 1) link substr(text, RSTART + RLENGTH)
     }
     return text
@@ -76,20 +87,24 @@ function split_row(line, cells,    count, i)
     return count
 }
 
-function table_row(line,    cells, count, i)
+function table_row(line,    cells, count, i, body, title)
 {
     count = split_row(line, cells)
     emit(inline(cells[1]))
     for (i = 2; i <= count; i++) {
+        title = count > 2 && columns[i] != "" ? columns[i] ": " : ""
         if (cells[i] != "")
-            emit("\t" inline((count > 2 ? columns[i] ": " : "") cells[i]) (i < count ? "++" : ""))
+            body = body (body == "" ? "" : "++\n") "\t" inline(title cells[i])
     }
+    emit(body)
     emit("")
 }
 
-BEGIN {
+NR == 1 {
     name = page
     sub(/\(.*/, "", name)
+    if (summary == "")
+        summary = tolower(substr($0, 3, 1)) substr($0, 4)
     printf "%s \"utally %s\"\n\n# NAME\n\n%s - %s\n", page, version, name, summary
 }
 
@@ -131,4 +146,12 @@ match($0, /^ *(-|[0-9]+\.) /) {
     paragraph = paragraph (paragraph == "" ? "" : " ") $0
 }
 
-END { flush() }
+END {
+    heading("#", "SEE ALSO")
+    count = split("commands " topics, others)
+    for (i = 1; i <= count; i++) {
+        if (reference(others[i]) != page)
+            paragraph = paragraph (paragraph == "" ? "" : ", ") reference(others[i])
+    }
+    flush()
+}
