@@ -61,6 +61,15 @@ const char *next_datagram(int fd)
     return size < 0 ? NULL : textf("%.*s", (int)size, bytes);
 }
 
+int serving_port(struct child *utally)
+{
+    const char *prefix = "serving http://127.0.0.1:";
+
+    child_await_error(utally, "/metrics\n");
+    cr_assert_not_null(strstr(utally->err.text, prefix), "%s", child_describe(utally));
+    return (int)strtol(strstr(utally->err.text, prefix) + strlen(prefix), NULL, 10);
+}
+
 void http_ask(int fd, const char *path)
 {
     const char *request = textf("GET %s HTTP/1.0\r\n\r\n", path);

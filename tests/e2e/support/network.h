@@ -3,6 +3,7 @@
 
 #include "util/base.h"
 
+struct child;
 struct event_base;
 
 /* A SOCK_STREAM that listens or a SOCK_DGRAM, on a port of 127.0.0.1 that the kernel chose. */
@@ -14,6 +15,8 @@ int local_socket(const char *path);
 /* The next datagram as text, or NULL if none is waiting. */
 const char *next_datagram(int fd);
 
+/* The port that utally has chosen for `-o prometheus::0`. */
+int serving_port(struct child *utally);
 /* Sends a request on a connection that will close after the answer. */
 void http_ask(int fd, const char *path);
 /* The whole answer, or "" if nothing listens. Runs `loop`, unless NULL, while it waits. */

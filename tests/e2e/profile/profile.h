@@ -1,0 +1,23 @@
+/* What the tests of profiles share. tests/fixtures/profile/script.c explains the scripts. */
+#pragma once
+
+#include "support/support.h"
+
+#define MS 1e6
+
+/* Starts a build of the script fixture: "script" or "script-plain". */
+struct child *script_start(const char *build);
+/* The final report of profiling every fn_* while a fresh "script" runs this. */
+struct json_object *profile_script(const char *script);
+
+/* The entry for `other` among a method's "callers" or "callees", or NULL. */
+struct json_object *lookup_edge(struct json_object *method, const char *side, const char *other);
+/* Expects that many calls, seen alike from both ends, and returns the edge. */
+struct json_object *expect_edge(struct json_object *report, const char *caller, const char *callee,
+                                int64_t count);
+/* The sum of a figure over all methods. */
+int64_t sum_methods(struct json_object *report, const char *path);
+/* Expects that on both clocks the exclusive times add up to the inclusive time of `root`. */
+void expect_balance(struct json_object *report, const char *root);
+/* Expects a CPU time that is `ms`, give or take what interrupts and a hypervisor can add. */
+void expect_cpu(struct json_object *object, const char *path, double ms);
