@@ -22,6 +22,7 @@
 
 #define ARCH_BREAKPOINT 0xcc /* one byte; the trap leaves the program counter just after it */
 #define ARCH_PROGRAM_COUNTER offsetof(struct user_regs_struct, rip)
+#define ARCH_STACK_POINTER offsetof(struct user_regs_struct, rsp)
 
 enum reference_kind {
     REFERENCE_BRANCH,  /* a direct call or jump */

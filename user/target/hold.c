@@ -3,7 +3,8 @@
  *
  * - glibc's loader runs those of libraries itself. Just before, with everything mapped and
  *   relocated, it tells debuggers so: it calls _dl_debug_state with the state back at
- *   RT_CONSISTENT, after a call with RT_ADD.
+ *   RT_CONSISTENT, after a call with RT_ADD. The process is held once that call has returned, or
+ *   utally's own probe on it would take it for the loading of new code.
  * - Under other loaders, such as musl's, and with none, they run after the entry point.
  * - A static glibc program chooses its IFUNCs after its entry point too, so it runs on to its first
  *   constructor, or main.
@@ -117,17 +118,24 @@ static enum stop step_over(const struct hold *hold, const struct breakpoint *bre
     return run(hold->pid, PTRACE_CONT, 0, hold->status);
 }
 
-static enum stop run_to_breakpoint(const struct hold *hold)
+/* At a function's first instruction. */
+static uint64_t return_address(pid_t pid)
+{
+    uint64_t stack = (uint64_t)trace(PTRACE_PEEKUSER, pid, ARCH_STACK_POINTER, 0);
+
+    return (uint64_t)trace(PTRACE_PEEKDATA, pid, stack, 0);
+}
+
+static enum stop run_to_breakpoint(struct hold *hold)
 {
     enum stop stop = run(hold->pid, PTRACE_CONT, 0, hold->status);
     bool was_adding = false;
 
     while (stop == STOP_HELD) {
         uint64_t address = (uint64_t)trace(PTRACE_PEEKUSER, hold->pid, ARCH_PROGRAM_COUNTER, 0) - 1;
-        const struct breakpoint *breakpoint = find_breakpoint(hold, address);
         int state;
 
-        if (!breakpoint) {
+        if (!find_breakpoint(hold, address)) {
             stop = run(hold->pid, PTRACE_CONT, SIGTRAP, hold->status);
             continue;
         }
@@ -136,9 +144,9 @@ static enum stop run_to_breakpoint(const struct hold *hold)
             break;
         state = (int)trace(PTRACE_PEEKDATA, hold->pid, hold->loader_state, 0);
         if (was_adding && state == RT_CONSISTENT)
-            break;
+            add_breakpoint(hold, return_address(hold->pid));
         was_adding |= state == RT_ADD;
-        stop = step_over(hold, breakpoint);
+        stop = step_over(hold, find_breakpoint(hold, address));
     }
     return stop;
 }
