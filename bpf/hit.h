@@ -51,7 +51,7 @@ static __always_inline __u64 hit_register(const struct hit *hit, __u32 number)
 }
 
 /* Reads the clocks at the first need: early for what ends, late for what begins. */
-static __always_inline void hit_stamp(struct hit *hit, const struct thread *thread)
+static __always_inline void hit_stamp(struct hit *hit, struct thread *thread)
 {
     if (hit->now.wall)
         return;
@@ -67,6 +67,7 @@ static __always_inline void hit_stamp(struct hit *hit, const struct thread *thre
         hit->now.off_cpu = READ_ONCE(thread->off_cpu);
         hit->now.wall = bpf_ktime_get_ns();
     }
+    thread->stamped_ns = hit->now.wall;
 }
 
 static __always_inline __u64 less(__u64 value, __u64 amount)
@@ -104,8 +105,10 @@ static __always_inline struct thread *thread_get(const struct thread_key *key, b
     if (thread || !create)
         return thread;
     thread = map_insert(&threads, key);
-    if (thread)
+    if (thread) {
         thread->clock = bpf_get_prandom_u32() | 1;
+        thread->accounted_ns = bpf_ktime_get_ns();
+    }
     return thread;
 }
 

@@ -8,7 +8,7 @@
  * `frame` is that of the call that is returning, if one is. Returns enum run_result; for the
  * actions that open and close frames, the rest is up to the caller.
  */
-GLOBAL int hook_run(struct hit *hit, const struct thread *thread, const struct action *action,
+GLOBAL int hook_run(struct hit *hit, struct thread *thread, const struct action *action,
                     const struct frame *frame)
 {
     if (!hit || !action)

@@ -2,6 +2,9 @@
 #include "calls.h"
 #include "x86.h"
 
+/* Less than this may be only the scheduler's clock being read earlier than ours. */
+#define LEAST_STOLEN_NS 50000
+
 /*
  * The kernel's own filter lets through a child that shares the target's memory, and any process on
  * a perf event's return path.
@@ -213,9 +216,35 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
     __u64 now = bpf_ktime_get_ns();
 
     if (leaving)
-        leaving->off_since = now;
-    if (arriving && arriving->off_since)
-        arriving->off_cpu += now - arriving->off_since;
+        leaving->accounted_ns = now;
+    if (arriving) {
+        arriving->off_cpu += now - arriving->accounted_ns;
+        arriving->accounted_ns = now;
+    }
+    return 0;
+}
+
+/*
+ * A hypervisor takes the CPU away with no switch. That shows when the scheduler credits the thread
+ * with less time than has passed. Only what must have come after the last hit is taken off, so
+ * that no call pays for an earlier one.
+ */
+SEC("raw_tp/sched_stat_runtime")
+int on_runtime(struct bpf_raw_tracepoint_args *context)
+{
+    struct thread *thread = task_thread(context->args[0], false);
+
+    if (!thread)
+        return 0;
+
+    __u64 now = bpf_ktime_get_ns();
+    __u64 since =
+        thread->stamped_ns > thread->accounted_ns ? thread->stamped_ns : thread->accounted_ns;
+    __u64 stolen = less(less(now, since), context->args[1]);
+
+    if (stolen > LEAST_STOLEN_NS)
+        thread->off_cpu += stolen;
+    thread->accounted_ns = now;
     return 0;
 }
 

@@ -73,7 +73,8 @@ struct thread {
     struct frame_key top[STACK_KINDS];
     __u64 overhead;
     __u64 off_cpu;
-    __u64 off_since;
+    __u64 accounted_ns; /* when the scheduler last switched it or added up its time */
+    __u64 stamped_ns;   /* when a hit last read its clocks */
     __u64 last_address; /* these two tell that an older link repeats a hit */
     __u32 last_generation;
     __u32 clock;

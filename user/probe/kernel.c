@@ -17,6 +17,7 @@ enum tracepoint {
     TRACEPOINT_EXIT,
     TRACEPOINT_EXEC,
     TRACEPOINT_SWITCH,
+    TRACEPOINT_RUNTIME,
 };
 
 static int on_libbpf_message(enum libbpf_print_level level, const char *format, va_list arguments)
@@ -72,6 +73,7 @@ static int share_maps(const struct utally_bpf *owner, struct utally_bpf *skeleto
     struct bpf_map *map;
 
     bpf_program__set_autoload(skeleton->progs.on_switch, false);
+    bpf_program__set_autoload(skeleton->progs.on_runtime, false);
     bpf_program__set_autoload(skeleton->progs.on_thread_end, false);
     bpf_object__for_each_map(map, skeleton->obj)
     {
@@ -195,7 +197,7 @@ int kernel_new(struct lifecycle *lifecycle, const struct kernel_sizes *sizes,
                               .lifecycle = lifecycle,
                               .control = lifecycle_control(lifecycle),
                               .cpu_count = (size_t)cpu_count,
-                              .tracepoints = {-1, -1, -1}};
+                              .tracepoints = {-1, -1, -1, -1}};
     kernel->sizes.nodes = howmany(sizes->nodes, PAGE_NODES) * PAGE_NODES;
 
     int error = start(kernel, kind);
@@ -230,5 +232,7 @@ int kernel_program(struct kernel *kernel, enum program_kind kind)
 int kernel_keep_cpu_clock(struct kernel *kernel)
 {
     return attach_tracepoint(kernel, TRACEPOINT_SWITCH, "sched_switch",
-                             kernel->maps_owner->progs.on_switch);
+                             kernel->maps_owner->progs.on_switch)
+               ?: attach_tracepoint(kernel, TRACEPOINT_RUNTIME, "sched_stat_runtime",
+                                    kernel->maps_owner->progs.on_runtime);
 }

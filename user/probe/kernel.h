@@ -53,7 +53,7 @@ struct kernel {
 
     struct utally_bpf *maps_owner;
     struct utally_bpf *copies[PROGRAM_KINDS];
-    int tracepoints[3];
+    int tracepoints[4];
 };
 
 /* Loads the program for `kind`. `lifecycle` must outlive the result. */
