@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #define UNIT "packaging/service/utally.service.in"
+/* The kernel's return trampoline makes this call. Where a filter would see it, utally uses none. */
+#define UNFILTERED_CALLS "uretprobe syscall_0x14f"
 
 static const char *setting(const char *file, const char *key)
 {
@@ -47,14 +49,16 @@ static const char *capabilities(const char *without, bool old_kernel)
     return list;
 }
 
-/* A third user's process, with a name of its own, whose executable an upgrade has removed. */
+/* A third user's process, with a name of its own, whose C library an upgrade has removed. */
 static struct child *start_target(const char *name)
 {
     const char *path = temp_copy(fixture_path("profile/script"), name);
-    struct child *target = await_ready(
-        child_start("setpriv", "--reuid=65533", "--regid=65533", "--clear-groups", path));
+    const char *library = temp_copy("/usr/lib/x86_64-linux-gnu/libc.so.6", "libc.so.6");
+    struct child *target =
+        await_ready(child_start("setpriv", "--reuid=65533", "--regid=65533", "--clear-groups",
+                                "env", textf("LD_LIBRARY_PATH=%s", temp_dir()), path));
 
-    cr_assert_eq(unlink(path), 0);
+    cr_assert_eq(unlink(library), 0);
     return target;
 }
 
@@ -68,14 +72,14 @@ static int64_t run_confined(const char *without, bool old_kernel)
         "strace", "-DDfqq", "-o", temp_path("calls"), "-E", "ASAN_OPTIONS=detect_leaks=0",
         "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--no-new-privs",
         textf("--inh-caps=%s", list), textf("--ambient-caps=%s", list),
-        textf("--bounding-set=%s", list), temp_copy(utally_path(), "utally"), "time", "fn_a",
+        textf("--bounding-set=%s", list), temp_copy(utally_path(), "utally"), "time", "libc:usleep",
         "--name", name, "-o", "json", "-o", "prometheus::0", old_kernel ? "--perf-links" : "-v");
     int64_t count = 0;
 
     if (child_read_line(utally)) {
         fixture_ask(target, "*7(a(_100))");
         expect_contains(http_get(NULL, serving_port(utally), "/metrics"), " 200 ");
-        count = sum_rows(utally_finish(utally), "fn_a", "count");
+        count = sum_rows(utally_finish(utally), "usleep", "count");
     }
     child_wait(utally);
     child_wait(target);
@@ -105,7 +109,8 @@ static const char *allowed_calls(const char *filter)
 
 static void expect_calls_allowed(void)
 {
-    const char *allowed = allowed_calls(setting(UNIT, "SystemCallFilter"));
+    const char *allowed =
+        allowed_calls(textf("%s %s", setting(UNIT, "SystemCallFilter"), UNFILTERED_CALLS));
     const char *script = "sed -n '/execve(\"[^\"]*utally\"/,$s/^[0-9]* *\\([a-z_0-9]*\\)(.*/\\1/p' "
                          "$0 | sort -u";
     struct child *used = child_run("sh", "-c", script, temp_path("calls"));
