@@ -48,6 +48,7 @@ DEB := $(BUILD)/deb/utally_$(VERSION)_amd64.deb
 deb: ## build a Debian package in build/deb and check it with lintian
 	rm -rf $(BUILD)/deb && mkdir -p $(DEB_TREE)
 	cp -r $(filter-out build $(BUILD),$(wildcard *)) packaging/debian $(DEB_TREE)
+	cp LICENSE $(DEB_TREE)/debian/copyright
 	sed -i "s/@BUILD_DEPENDS@/$$(grep -vx -e '#.*' -e gcc -e libc6-dev mk/packages/build.txt | \
 		paste -sd,)/" $(DEB_TREE)/debian/control
 	cd $(DEB_TREE) && MAKEFLAGS= dpkg-buildpackage --build=binary --no-sign
