@@ -56,6 +56,36 @@ static int64_t value_within(const struct histogram *histogram, uint32_t index, d
     return offset >= (double)width ? greatest : (int64_t)((uint64_t)least + (uint64_t)offset);
 }
 
+/*
+ * How far through a linear bucket its `rank`th sample lies. Samples are taken to be spread evenly,
+ * as far as the exact sum allows: those from this one up must fit in what the sum has beyond the
+ * buckets' lower ends, and likewise downwards.
+ */
+static double share_of_linear(const struct histogram *histogram, const struct bucket *bucket,
+                              double rank)
+{
+    double count = (double)bucket->count;
+    double share = (rank - 0.5) / count;
+    double above_floors = (double)histogram->sum;
+    double below_ceilings = -above_floors;
+    double width = 0;
+
+    for (const struct bucket *at = histogram->buckets;
+         at < histogram->buckets + histogram->bucket_count; at++) {
+        double least = (double)value_within(histogram, at->index, 0);
+        double greatest = (double)value_within(histogram, at->index, 1);
+
+        above_floors -= least * (double)at->count;
+        below_ceilings += greatest * (double)at->count;
+        if (at == bucket)
+            width = greatest - least;
+    }
+    if (histogram->sum_overflowed || width <= 0 || above_floors < 0 || below_ceilings < 0)
+        return share;
+    share = MIN(share, above_floors / width / MAX(count - rank + 1, 1));
+    return MAX(share, 1 - below_ceilings / width / rank);
+}
+
 int64_t histogram_percentile(const struct histogram *histogram, double percent)
 {
     double rank = ceil((double)histogram->count * percent / 100);
@@ -73,8 +103,9 @@ int64_t histogram_percentile(const struct histogram *histogram, double percent)
         /* Only the middle of a log-linear bucket is within 4% of all its values. */
         if (below + count >= rank)
             return value_within(histogram, bucket->index,
-                                histogram->layout.count ? (MAX(rank, 1) - below - 0.5) / count
-                                                        : 0.5);
+                                histogram->layout.count
+                                    ? share_of_linear(histogram, bucket, MAX(rank - below, 1))
+                                    : 0.5);
         below += count;
     }
     return histogram->max;

@@ -86,7 +86,7 @@ Test(text, marks_a_percentile_from_a_wide_bucket)
     const int64_t values[] = {1, 2, 3, 70};
 
     row.histogram = sample_histogram(arena, &layout, values, 4, 1);
-    expect_contains(text_of_row(row), " ~25 ");
+    expect_contains(text_of_row(row), " ~13 ");
     layout.count = 100;
     row.histogram = sample_histogram(arena, &layout, values, 4, 1);
     cr_expect_null(strchr(text_of_row(row), '~'));

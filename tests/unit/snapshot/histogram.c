@@ -54,6 +54,18 @@ Test(histogram, percentiles_are_within_4_percent_from_1_ns_to_an_hour)
     }
 }
 
+Test(histogram, linear_percentiles_agree_with_the_sum)
+{
+    const struct bucket_layout layout = {.low = 0, .high = 10000, .count = 2};
+    const int64_t low[] = {0, 0, 0, 0, 0, 0, 0, 0, 0, 600};
+    const int64_t high[] = {0, 500, 500, 500, 500, 500, 500, 500, 500, 500};
+    struct histogram mostly_low = sample_histogram(arena(), &layout, low, ARRAY_SIZE(low), 1);
+    struct histogram mostly_high = sample_histogram(arena(), &layout, high, ARRAY_SIZE(high), 1);
+
+    cr_expect_eq(histogram_percentile(&mostly_low, 50), 100, "six samples share 600");
+    cr_expect_eq(histogram_percentile(&mostly_high, 50), 400, "five samples lack 500 in all");
+}
+
 Test(histogram, has_no_figures_while_empty)
 {
     cr_expect_eq(histogram_percentile(&(struct histogram){0}, 50), UNKNOWN);

@@ -29,7 +29,7 @@ static void put_heading(const struct page *page)
 
     localtime_r(&snapshot->time.tv_sec, &local);
     if (snapshot->time.tv_sec)
-        buffer_add(&line, clock, strftime(clock, sizeof(clock), "%F %T", &local));
+        buffer_add(&line, clock, strftime(clock, sizeof(clock), "%F %T %Z", &local));
     put_targets(&line, snapshot);
     buffer_puts(&line, snapshot->reason == REASON_FINAL ? "  final report, " : "  ");
     if (snapshot->start_ns)
