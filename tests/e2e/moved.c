@@ -53,40 +53,40 @@ static struct json_object *measure(const struct targets *targets, const char *co
     return utally_finish(utally);
 }
 
-/* Expects each row of one report to have the same figure in the other. Returns their total. */
-static int64_t expect_same(struct json_object *one, const char *one_path, struct json_object *other,
-                           const char *other_path)
+/* Maps the name and labels of each row to its figure, unless that is 0. */
+static struct json_object *figures_of(struct json_object *report, const char *path)
 {
-    int64_t total = 0;
+    struct json_object *figures = parse_json("{}");
 
-    for (size_t i = 0; i < get_length(one, "metrics"); i++) {
-        struct json_object *row = get_item(one, "metrics", i);
-        struct json_object *labels = get_field(row, "labels");
-        const char *name = get_text(row, "name");
+    for (size_t i = 0, count = get_length(report, "metrics"); i < count; i++) {
+        struct json_object *row = get_item(report, "metrics", i);
+        int64_t figure = get_int(row, path);
 
-        if (json_object_object_get(labels, "pid")) {
-            const char *pid = textf("pid=%s", json_object_get_string(get_field(labels, "pid")));
-
-            expect_int(find_metric(other, name, pid), other_path, get_int(row, one_path));
-        } else if (get_int(row, one_path)) {
-            int64_t expected = sum_rows(one, name, one_path);
-            int64_t found = sum_rows(other, name, other_path);
-
-            cr_expect_eq(found, expected, "%s: %ld, not %ld", name, found, expected);
-        }
-        total += get_int(row, one_path);
+        if (figure)
+            json_object_object_add(
+                figures, textf("%s %s", get_text(row, "name"), show_json(get_field(row, "labels"))),
+                json_object_new_int64(figure));
     }
-    return total;
+    return figures;
 }
 
-static struct json_object *expect_agreement(const struct targets *targets, const char *path,
+static void expect_same(struct json_object *one, struct json_object *other)
+{
+    cr_expect_gt(json_object_object_length(one), 0);
+    cr_expect_eq(json_object_object_length(one), json_object_object_length(other));
+    json_object_object_foreach(one, row, figure)
+        cr_expect(json_object_equal(figure, json_object_object_get(other, row)), "%s: %s and %s",
+                  row, show_json(figure), show_json(json_object_object_get(other, row)));
+}
+
+/* The probes of `twins` stay on the first byte. */
+static struct json_object *expect_agreement(const struct targets *targets,
+                                            const struct targets *twins, const char *path,
                                             const char *const *arguments)
 {
     struct json_object *moved = measure(targets, arguments, false);
-    struct json_object *unmoved = measure(targets, arguments, true);
 
-    cr_expect_gt(expect_same(moved, path, unmoved, path), 0);
-    expect_same(unmoved, path, moved, path);
+    expect_same(figures_of(moved, path), figures_of(measure(twins, arguments, true), path));
     return moved;
 }
 
@@ -103,7 +103,7 @@ static void check_variants(const char *compiler, const char *preload)
 {
     struct targets targets = start_variants(compiler, preload);
     struct json_object *counts = expect_agreement(
-        &targets, "value", ARGV("count", "shape_*", "memory_*", "helper", "--by", "pid"));
+        &targets, &targets, "value", ARGV("count", "shape_*", "memory_*", "helper", "--by", "pid"));
     struct json_object *times =
         measure(&targets, ARGV("time", "shape_*", "memory_*", "helper", "--by", "pid"), false);
 
@@ -111,14 +111,15 @@ static void check_variants(const char *compiler, const char *preload)
                                         "shape_cold", "memory_walks", "memory_empties");
          *name; name++)
         cr_expect_eq(sum_rows(counts, *name, "value"), VARIANTS * ROUNDS, "%s", *name);
-    expect_same(counts, "value", times, "count");
+    expect_same(figures_of(counts, "value"), figures_of(times, "count"));
     cr_expect_eq(count_lost(times, NULL), 0, "%s", show_json(get_field(times, "lost")));
 
-    struct json_object *sums =
-        expect_agreement(&targets, "value", ARGV("stat", "-m", temp_file("values.yaml", values)));
+    struct json_object *sums = expect_agreement(
+        &targets, &targets, "value", ARGV("stat", "-m", temp_file("values.yaml", values)));
 
     cr_expect_eq(sum_rows(sums, "h", "value"), VARIANTS * ROUNDS * (ROUNDS - 1));
-    expect_agreement(&targets, "sum", ARGV("hist", "shape_*", "--value", "retval", "--by", "pid"));
+    expect_agreement(&targets, &targets, "sum",
+                     ARGV("hist", "shape_*", "--value", "retval", "--by", "pid"));
 }
 
 Test(moved, agrees_on_code_from_gcc)
@@ -145,13 +146,15 @@ Test(moved, agrees_on_code_from_clang_with_no_return_probe)
 Test(moved, agrees_on_real_libraries)
 {
     struct targets targets = {0};
+    struct targets twins = {0};
 
     require_bpf();
     add_target(&targets, "plan/libraries", "");
+    /* What the allocator calls depends on the requests before, so each process gets the same. */
+    add_target(&twins, "plan/libraries", "");
 
-    /* How malloc works inside depends on the requests before. */
     struct json_object *counts = expect_agreement(
-        &targets, "value",
+        &targets, &twins, "value",
         ARGV("count", "libc:str*", "libc:mem*", "libc:*printf*", "libc:qsort*", "libc:get*",
              "libc:malloc", "libc:free", "libc:pthread_*", "libstdc++:*", "libsqlite3:*"));
 
@@ -159,9 +162,9 @@ Test(moved, agrees_on_real_libraries)
     expect_int(find_metric(counts, "qsort"), "value", 1);
     expect_int(find_metric(counts, "__cxa_throw"), "value", 1);
     expect_int(find_metric(counts, "sqlite3_close"), "value", 1);
-    expect_agreement(&targets, "sum", ARGV("hist", "libc:malloc", "--value", "arg0"));
-    expect_agreement(&targets, "sum",
+    expect_agreement(&targets, &twins, "sum", ARGV("hist", "libc:malloc", "--value", "arg0"));
+    expect_agreement(&targets, &twins, "sum",
                      ARGV("hist", "libsqlite3:sqlite3VdbeAddOp?", "--value", "(s32)arg1"));
-    expect_agreement(&targets, "count",
+    expect_agreement(&targets, &twins, "count",
                      ARGV("time", "libc:str*", "libc:*printf*", "libstdc++:*", "libsqlite3:*"));
 }
