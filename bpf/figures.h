@@ -174,7 +174,6 @@ static __always_inline void event_send(const struct hit *hit, __u32 tally_id)
     event->tally = tally_id;
     event->process = hit->process;
     event->present = hit->present;
-    event->timed = hit->timed;
 
     /* Waking utally would cost the target more than the probe, so it is left to fill a while. */
     bool filling = bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) >

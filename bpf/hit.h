@@ -27,12 +27,11 @@ struct hit {
     __u8 present; /* a mask of `values` */
     __u8 stack;   /* enum stack_kind */
     bool has_key;
-    bool timed;
     bool settled;   /* the thread's top frame is known to be a caller */
     bool continued; /* this entry of a .part clone is no new call */
     bool wants_return;
     __u8 exit; /* enum exit_kind */
-    __u8 unused[2];
+    __u8 unused[3];
 };
 
 enum exit_kind {
@@ -93,7 +92,6 @@ static __always_inline __u64 cpu_between(const struct instant *start, const stru
 static __always_inline void hit_time_since(struct hit *hit, const struct instant *start,
                                            const struct tally_entry *tally)
 {
-    hit->timed = true;
     hit->duration = tally->flags & TALLY_CPU_CLOCK ? cpu_between(start, &hit->now)
                                                    : wall_between(start, &hit->now);
 }

@@ -69,6 +69,29 @@ static __always_inline struct span *span_place(struct span_key *key, struct span
     return span;
 }
 
+/*
+ * A task waits in one place and runs in another, since its key may be enqueued again before it has
+ * finished: by the task itself, or once it has freed its memory.
+ */
+static __always_inline void task_dequeue(struct span_key *key, const struct tally_entry *tally)
+{
+    const struct span *running = bpf_map_lookup_elem(&spans, key);
+
+    key->level = LEVEL_QUEUED;
+
+    const struct span *queued = bpf_map_lookup_elem(&spans, key);
+
+    key->level = 0;
+    if (!queued)
+        return;
+    if (running)
+        span_void(running, tally);
+    bpf_map_update_elem(&spans, key, queued, BPF_ANY);
+    key->level = LEVEL_QUEUED;
+    bpf_map_delete_elem(&spans, key);
+    key->level = 0;
+}
+
 /* Handles OP_ENQUEUE and OP_START. `flags` may hold SPAN_IGNORED. */
 GLOBAL int span_open(struct hit *hit, const struct action *action, const struct tally_entry *tally,
                      __u32 flags)
@@ -77,12 +100,20 @@ GLOBAL int span_open(struct hit *hit, const struct action *action, const struct 
         return 0;
 
     struct span_key key;
+    bool starts = action->op == OP_START;
 
     span_key_of(hit, action->tally, &key);
+    if (starts && tally->flags & TALLY_ENQUEUED)
+        task_dequeue(&key, tally);
 
     struct span *span = bpf_map_lookup_elem(&spans, &key);
+
+    if (!starts && !(span && span->epoch == tally->epoch && tally->flags & TALLY_KEEPS_FIRST)) {
+        key.level = LEVEL_QUEUED;
+        span = bpf_map_lookup_elem(&spans, &key);
+    }
+
     bool is_current = span && span->epoch == tally->epoch;
-    bool starts = action->op == OP_START;
 
     if (starts && is_current && !(span->flags & SPAN_STARTED)) {
         span->wait = less(hit->now.wall - span->start.wall, span->start.cost);
@@ -141,6 +172,10 @@ GLOBAL __s64 span_close(struct hit *hit, const struct tally_entry *tally, __u32 
 
     const struct span *span = span_innermost(&key);
 
+    if (!span && tally->flags & TALLY_ENQUEUED) {
+        key.level = LEVEL_QUEUED;
+        span = bpf_map_lookup_elem(&spans, &key);
+    }
     if (!span) {
         lose(tally->flags & TALLY_ENQUEUED ? LOSS_NO_ENQUEUE : LOSS_NO_START);
         return -1;

@@ -27,7 +27,7 @@ struct event_record {
     __u32 tally;
     __u16 process;
     __u8 present;
-    __u8 timed;
+    __u8 unused;
 };
 
 _Static_assert(sizeof(struct event_record) == 88, "layout");

@@ -5,6 +5,7 @@
 
 #define MAX_DEPTH 2048
 #define MAX_SPAN_NESTING 64
+#define LEVEL_QUEUED 255
 #define KERNEL_MAX_PENDING_RETURNS 64
 
 struct instant {
@@ -88,7 +89,7 @@ struct span_key {
     __u64 key;
     __u32 tally;
     __u16 process;
-    __u8 level; /* the outermost span is at 0 */
+    __u8 level; /* 0 for the outermost span; LEVEL_QUEUED for a task that waits */
     __u8 per_thread;
 };
 

@@ -1,9 +1,10 @@
 # The packs that are built into the executable, and the fixtures that test them.
 
-PACKS := $(sort $(wildcard user/packs/*.yaml))
+# In the order of a report, where a process's own runtime comes before its allocator.
+PACKS := $(filter-out %/malloc.yaml,$(sort $(wildcard user/packs/*.yaml))) user/packs/malloc.yaml
 
 # The folder changes whenever a pack is added or removed.
-$(BUILD)/gen/pack_list.h: user/packs
+$(BUILD)/gen/pack_list.h: user/packs mk/spec.mk
 	$(call say,GEN)
 	$(Q)printf 'PACK(%s)\n' $(basename $(notdir $(PACKS))) > $@
 

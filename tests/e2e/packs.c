@@ -32,6 +32,21 @@ Test(malloc, resizes_add_up_to_mallinfo)
     cr_expect_eq(count_lost(after.report, NULL), 0, "%s", show_json(after.report));
 }
 
+Test(malloc, another_threads_arena_is_no_large_block)
+{
+    require_bpf();
+
+    struct child *program = fixture_start("packs/allocate");
+    struct moment before = {.own = ask_figures(program, "figures")};
+    struct child *utally = utally_attach(program, "stat");
+    struct moment after = {ask_figures(program, "thread"), utally_finish(utally)};
+
+    expect_same("growth", sum_rows(after.report, "malloc_thread_arena_growth", "value"),
+                own_change(before, after, "arena"));
+    cr_expect_null(lookup_metric(after.report, "malloc_heap", "area=large blocks"));
+    cr_expect_eq(count_lost(after.report, NULL), 0, "%s", show_json(after.report));
+}
+
 Test(malloc, calls_and_sizes_on_request)
 {
     require_bpf();

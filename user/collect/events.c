@@ -106,8 +106,7 @@ static void add_resize(struct events *events, struct event_row *row,
         label_text(events->ledger->prober, &tally->metric->reason, tally->types[SLOT_HEAP_REASON],
                    record->values[SLOT_HEAP_REASON], &reason);
 
-    resizes->last.duration =
-        slot_of(record, SLOT_HEAP_DURATION, record->timed ? (int64_t)record->duration_ns : UNKNOWN);
+    resizes->last.duration = slot_of(record, SLOT_HEAP_DURATION, UNKNOWN);
     resizes->last.reason =
         has_reason ? ledger_intern(events->ledger, buffer_string(&reason)) : NULL;
     resizes->last.gc_count = clock ? clock->collections : UNKNOWN;

@@ -41,7 +41,8 @@ groups:
             probe: *start_cycle
             by: {phase: '"sweep termination"'}
             first_of: [{if: *known_go, requested: arg3 == 2}, {}]
-          stop: {probe: runtime.startTheWorldWithSema, at: return, where: $other == 0}
+          # Not at its return: the threads that it wakes run first, and may keep it waiting.
+          stop: {probe: runtime.startTheWorldWithSema, where: $other == 0}
 
       - name: go_heap_live
         description: Marked as live by the last collection

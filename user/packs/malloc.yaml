@@ -1,6 +1,6 @@
 # The GNU C library's allocator.
 runtime: malloc
-applies: {module: libc, symbol: gnu_get_libc_version}
+applies: &glibc {module: libc, symbol: gnu_get_libc_version}
 
 anchors:
   # Anyone may map memory. A call is the allocator's if it returns into the allocator's own code,
@@ -9,6 +9,20 @@ anchors:
   - &known_glibc
     text: release version 2.36
     reason: malloc's own calls to mmap can be told from others only in glibc 2.36
+  # V8 and Ruby map their own heaps thousands of times a second, and each call would be a hit.
+  - &busy_mappers [node_module_register, ruby_init]
+  - &mappings_watched {<<: *known_glibc, without: *busy_mappers}
+
+variables:
+  reserving: # not 0 while a new arena's address space is trimmed, which cannot be read
+    per: thread
+    set:
+      if: *mappings_watched
+      optional: true
+      where: *from_malloc
+      probe:
+        - {probe: libc:mmap, value: 3 - (s32)arg2}
+        - {probe: libc:mprotect, value: 0}
 
 groups:
   - name: malloc.heap
@@ -22,7 +36,7 @@ groups:
             by: {area: '"main arena"'}
             change: arg0
             reason: '"sbrk"'
-          - if: *known_glibc
+          - if: *mappings_watched
             optional: true
             where: *from_malloc
             by: {area: '"large blocks"'}
@@ -36,10 +50,14 @@ groups:
                 change: arg2 - arg1
                 reason: '"mremap"'
               - probe: libc:munmap
-                where: "*(arg0 + 8) - arg1 == 2 && retval == 0" # the block's own header
+                where: $reserving == 0 && *(arg0 + 8) - arg1 == 2 && retval == 0 # the block's header
                 change: -arg1
                 reason: '"munmap"'
 
+  - name: malloc.arenas
+    description: Changes inside the allocator's arenas
+    applies: {<<: *glibc, without: *busy_mappers}
+    metrics:
       - name: malloc_thread_arena_growth
         description: First made usable in the arenas of other threads
         count: libc:mprotect

@@ -41,6 +41,18 @@ variables:
     set:
       - {probe: *collect, first_of: [{if: *known_node, value: (u32)arg2}, {value: -2}]}
       - {probe: v8::internal::GCTracer::StopObservablePause, value: -1}
+  wakeup: # &work->loop->wq_async, which a pool thread signals when its task is done
+    per: thread
+    set:
+      value: "*(arg0 + 16) + 176"
+      if: &libuv
+        symbol: uv__work_submit
+        reason: this libuv is stripped; install its debug symbols (on Debian, libuv1-dbgsym)
+      probe:
+        # A file request with no callback runs at once, outside the pool.
+        - &file {probe: uv__fs_work, where: "*(arg0 - 256) != 0"}
+        - uv__queue_work
+        - &dns [uv__getaddrinfo_work, uv__getnameinfo_work]
 
 groups:
   - name: node.gc
@@ -97,7 +109,9 @@ groups:
         where: tid - pid == 0
         reason: {value: $reason, names: *reasons}
         by: {area: '"old"'}
-        heap: v8::internal::Heap::CommittedOldGenerationMemory
+        heap:
+          - _ZN2v88internal4Heap28CommittedOldGenerationMemoryEv
+          - {probe: _ZN2v88internal4Heap28CommittedOldGenerationMemoryEv.part.0, optional: true}
         size: retval
 
   - name: node.jit
@@ -105,31 +119,28 @@ groups:
     metrics:
       - name: node_optimize_time
         description: Time to optimise one function
-        time: v8::internal::OptimizedCompilationJob::ExecuteJob
+        time:
+          - probe: v8::internal::compiler::PipelineCompilationJob::ExecuteJobImpl
+            by: {compiler: '"TurboFan"'}
+          - probe: v8::internal::maglev::MaglevCompilationJob::ExecuteJobImpl
+            by: {compiler: '"Maglev"'}
+            optional: true
 
   - name: node.pool
     description: libuv's thread pool
     metrics:
       - name: node_pool_tasks
         description: Work done off the event loop
-        if:
-          symbol: uv__work_submit
-          reason: this libuv is stripped; install its debug symbols (on Debian, libuv1-dbgsym)
-        restart: replace
-        key: arg0
+        if: *libuv
         task:
           enqueue:
             - {probe: uv__work_submit, key: arg1}
             - {probe: uv_queue_work, key: arg1 + 88} # &req->work_req
           start:
-            # A file request with no callback runs at once, outside the pool.
-            - {probe: uv__fs_work, where: "*(arg0 - 256) != 0", by: {kind: '"file"'}}
-            - {probe: uv__queue_work, by: {kind: '"compute"'}}
-            - {probe: [uv__getaddrinfo_work, uv__getnameinfo_work], by: {kind: '"dns"'}}
-          finish:
-            at: return
+            key: arg0
             probe:
-              - {probe: uv__fs_work, where: "entry(*(arg0 - 256)) != 0"}
-              - uv__queue_work
-              - uv__getaddrinfo_work
-              - uv__getnameinfo_work
+              - {<<: *file, by: {kind: '"file"'}}
+              - {probe: uv__queue_work, by: {kind: '"compute"'}}
+              - {probe: *dns, by: {kind: '"dns"'}}
+          # uv__queue_work jumps to the task's own function, so it has no return to probe.
+          finish: {probe: uv_async_send, where: arg0 - $wakeup == 0}

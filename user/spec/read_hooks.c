@@ -172,6 +172,8 @@ void read_hooks(struct reader *reader, const struct node *node, const struct dra
             return;
         if (item->kind == NODE_MAP) {
             read_long_form(reader, item, &draft, hooks);
+        } else if (item->kind == NODE_LIST) {
+            read_hooks(reader, item, &draft, hooks);
         } else {
             read_probe(reader, item, &draft);
             add_hook(reader, item, &draft, hooks);

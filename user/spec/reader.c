@@ -43,6 +43,17 @@ const struct expr *read_expr(struct reader *reader, const struct node *node)
     return reader->document.failed ? NULL : expr;
 }
 
+/* One text or a list, ending with NULL. */
+static const char *const *read_texts(struct reader *reader, const struct node *node)
+{
+    const char **texts = node ? arena_array(reader->arena, const char *, node->count + 2) : NULL;
+    size_t count = 0;
+
+    node_each (item, node)
+        texts[count++] = read_text(reader, item);
+    return texts;
+}
+
 /* Returns where the next guard of the chain goes. */
 static const struct guard **append_guard(struct reader *reader, const struct guard **link,
                                          const struct guard *model)
@@ -59,7 +70,8 @@ const struct guard *read_guard(struct reader *reader, const struct node *node)
     const struct guard **link = &first;
 
     node_each (item, node) {
-        if (!node_has_only(&reader->document, item, "module symbol marker section text reason"))
+        if (!node_has_only(&reader->document, item,
+                           "module symbol marker section text without reason"))
             break;
 
         const struct node *texts = node_get(item, "text");
@@ -68,6 +80,7 @@ const struct guard *read_guard(struct reader *reader, const struct node *node)
             .symbol = read_text(reader, node_get(item, "symbol")),
             .marker = read_text(reader, node_get(item, "marker")),
             .section = read_text(reader, node_get(item, "section")),
+            .without = read_texts(reader, node_get(item, "without")),
             .reason = read_text(reader, node_get(item, "reason")),
         };
 

@@ -30,8 +30,9 @@ struct guard {
     const char *marker;  /* this USDT PROVIDER:NAME exists */
     const char *section; /* this section exists */
     const char *text;    /* these bytes occur in `section`, by default .rodata */
-    const char *reason;  /* what to tell the user when it does not hold */
-    const struct guard *next; /* another that will do as well */
+    const char *const *without; /* no module defines any of these symbols; ends with NULL */
+    const char *reason;         /* what to tell the user when it does not hold */
+    const struct guard *next;   /* another that will do as well */
 };
 
 enum slot {

@@ -112,8 +112,20 @@ static bool holds_in(const struct guard *guard, struct module *module)
             has_text(module, guard->section ? guard->section : ".rodata", guard->text));
 }
 
+static bool is_excluded(const struct guard *guard, const struct process *process,
+                        struct module *module)
+{
+    for (const char *const *name = guard->without; name && *name; name++) {
+        if (match_guard(&(struct guard){.symbol = *name}, process, process ? NULL : module))
+            return true;
+    }
+    return false;
+}
+
 static bool holds(const struct guard *guard, const struct process *process, struct module *module)
 {
+    if (is_excluded(guard, process, module))
+        return false;
     if (module && !guard->module)
         return holds_in(guard, module);
     if (!process)

@@ -124,7 +124,7 @@ Test(heap, keeps_the_last_expansion_and_contraction_of_each_area)
 Test(heap, works_out_changes_from_sizes)
 {
     struct watch watch =
-        watch_events("  - {name: heap, heap: note, size: arg0, reason: '\"load\"'}\n");
+        watch_events("  - {name: heap, heap: note, size: retval, reason: '\"load\"'}\n");
 
     perform(watch, "note 100", "note 100", "note 160", "note 150", "note 250");
 

@@ -110,6 +110,34 @@ Test(tasks, one_seen_only_in_part_is_lost_and_skews_nothing)
     cr_expect_eq(count_lost(report, NULL), 2, "%s", show_json(report));
 }
 
+Test(tasks, a_key_may_be_enqueued_again_while_it_runs)
+{
+    struct watch watch =
+        watch_events("  - {name: jobs, task: {" TASK_PROBES ", finish: end}, by: arg1}\n");
+
+    perform(watch, "submit 0 1", "run 1 5", "submit 0 1", "idle 0 0 0 5000", "end", "run 1 6",
+            "end");
+
+    struct json_object *report = utally_finish(watch.utally);
+
+    cr_expect_geq(get_int(find_metric(report, "jobs", "key=5"), "execution/sum"), 4900000);
+    cr_expect_geq(get_int(find_metric(report, "jobs", "key=6"), "wait/sum"), 4900000);
+    cr_expect_eq(count_lost(report, NULL), 0, "%s", show_json(report));
+}
+
+Test(tasks, a_cancelled_one_does_not_lengthen_the_next_with_its_key)
+{
+    struct watch watch = watch_events("  - {name: jobs, task: {" TASK_PROBES ", finish: end}}\n");
+
+    perform(watch, "submit 0 1", "idle 0 0 0 20000");
+
+    struct interval second = perform(watch, "submit 0 1", "run 1", "end");
+    struct json_object *report = utally_finish(watch.utally);
+
+    expect_between(find_metric(report, "jobs"), "life/sum", 1, second.after - second.before);
+    cr_expect_eq(count_lost(report, "unfinished"), 1, "%s", show_json(report));
+}
+
 Test(tasks, with_no_enqueue_do_not_wait)
 {
     struct watch watch = watch_events("  - {name: jobs, task: {start: begin, finish: end}}\n");

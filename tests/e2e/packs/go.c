@@ -5,7 +5,7 @@ static struct moment check_collections(const char *fixture)
 {
     require_bpf();
 
-    struct child *program = fixture_start(fixture);
+    struct child *program = start_runtime(fixture_path(fixture));
     struct child *utally = utally_attach(program, "stat");
     struct moment before = {ask_figures(program, "figures"), utally_report(utally)};
     struct moment after = {ask_figures(program, "churn"), utally_finish(utally)};

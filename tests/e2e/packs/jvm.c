@@ -15,9 +15,9 @@ static struct child *start_java(const char *option, const char *another)
 
     require_bpf();
     require_program(java);
-    return await_ready(child_start(java, option, another, "-Xms16m", "-Xmx256m",
-                                   "--add-exports=java.management/sun.management=ALL-UNNAMED",
-                                   "-jar", fixture_path("packs/JvmWork.jar")));
+    return start_runtime(java, option, another, "-Xms16m", "-Xmx256m",
+                         "--add-exports=java.management/sun.management=ALL-UNNAMED", "-jar",
+                         fixture_path("packs/JvmWork.jar"));
 }
 
 /* The log's lines of the form "... Pause ... 1.234ms". */

@@ -10,8 +10,8 @@ static struct child *start_node(const char *option, const char *another)
 {
     require_bpf();
     require_program("node");
-    return await_ready(child_start("node", "--expose-gc", option, another,
-                                   source_path("tests/fixtures/packs/work.js")));
+    return start_runtime("node", "--expose-gc", option, another,
+                         source_path("tests/fixtures/packs/work.js"));
 }
 
 /* Adds up the number of milliseconds that follows `before_time` in each line that has `word`. */
@@ -52,6 +52,7 @@ Test(node, pauses_and_heap)
     expect_close("pause time", (double)our_change(before, after, "node_gc_pauses", "sum"),
                  all.ns - earlier.ns, 0);
     expect_int(full, "requested", 2);
+    cr_expect_null(lookup_metric(after.report, "malloc_released"), "V8's mappings are probed");
     expect_between(full, "gc_percent", 1, 100);
     expect_int(young, "size", get_int(after.own, "young"));
     expect_text(young, "expansions/last/reason", "allocation failure");
@@ -67,9 +68,9 @@ Test(node, optimiser)
 
     fixture_ask(node, "optimize");
 
-    struct json_object *jit = find_metric(utally_finish(utally), "node_optimize_time");
+    struct json_object *report = utally_finish(utally);
 
-    expect_same("optimised", get_int(jit, "count"),
+    expect_same("optimised", sum_rows(report, "node_optimize_time", "count"),
                 read_trace(node, "[completed compiling", " took ").count);
 }
 

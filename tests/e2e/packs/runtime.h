@@ -9,6 +9,13 @@ struct moment {
     struct json_object *report;
 };
 
+/*
+ * A runtime's own clocks start and stop a little apart from the probes. At the highest priority, no
+ * other program runs in between.
+ */
+#define UNDISTURBED "nice", "-n", "-20"
+#define start_runtime(...) await_ready(child_start(UNDISTURBED, __VA_ARGS__))
+
 struct json_object *ask_figures(struct child *runtime, const char *request);
 /* Asks until the runtime's figures are the same before the report and after it. */
 struct moment still_moment(struct child *runtime, struct child *utally);

@@ -7,8 +7,7 @@ static struct child *start_script(const char *interpreter, const char *script)
 {
     require_bpf();
     require_program(interpreter);
-    return await_ready(
-        child_start(interpreter, source_path(textf("tests/fixtures/packs/%s", script))));
+    return start_runtime(interpreter, source_path(textf("tests/fixtures/packs/%s", script)));
 }
 
 /* The script collects only while it churns. */
@@ -62,9 +61,8 @@ Test(python, calls_are_counted_but_cannot_be_timed)
     struct json_object *report = utally_measure(python, "calls", "stat", "--group", "python.calls");
 
     expect_int(find_metric(report, "python_calls", "function=leaf"), "value", 1000);
-    expect_exit(
-        utally_run("profile", "--group", "python.methods", "-d", "1", "-p", child_pid(python)), 1,
-        "--group python.calls");
+    expect_note(utally_measure(python, "calls", "profile", "--group", "python.methods"),
+                "--group python.calls");
 }
 
 Test(ruby, collections_mark_and_sweep)
