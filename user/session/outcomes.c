@@ -23,7 +23,8 @@ static bool is_awaited(const struct prober *prober, const struct outcome *outcom
     const struct process *process = first_process(prober);
     const struct probe_spec *probe = &outcome->hook->probe;
 
-    if (!process || !probe->module || outcome->group->runtime || probe_has_module(probe, process))
+    if (!process || !probe->module || outcome->group->runtime || probe_has_module(probe, process) ||
+        match_file_problem(probe, process))
         return false;
 
     struct planner *planner = planner_new(process->modules.items->module);

@@ -1,9 +1,11 @@
 /* Says why a probe matched nothing, and what to try. */
 #include "target/match.h"
 
+#include "target/procfs.h"
 #include "target/symbols.h"
 #include "util/suggest.h"
 
+#include <errno.h>
 #include <libiberty/safe-ctype.h>
 
 struct miss {
@@ -151,6 +153,24 @@ static const char *explain_absence(struct miss *miss)
                  "LIBRARY:FUNCTION to wait for it); `utally list` shows what can be probed.";
 }
 
+/* The function is more likely in the program that a shell or its like is about to run. */
+static const char *explain_wrapper(struct miss *miss)
+{
+    static const char *const wrappers[] = {
+        "bash",   "busybox", "chroot", "chrt", "dash",    "nice", "nohup",   "numactl", "setpriv",
+        "setsid", "sh",      "stdbuf", "sudo", "taskset", "time", "timeout", "unshare", "zsh"};
+    const char *name = module_name(miss->modules.items[0]);
+
+    for (size_t i = 0; !miss->probe->module && i < ARRAY_SIZE(wrappers); i++) {
+        if (strcmp(name, wrappers[i]) == 0)
+            return arena_printf(miss->arena,
+                                " If it is in a program that %s starts, write 'PATH:%s' with that "
+                                "program's path, or use --name.",
+                                name, miss->probe->pattern);
+    }
+    return NULL;
+}
+
 static const char *explain_function(struct miss *miss)
 {
     const char *cause = NULL;
@@ -164,7 +184,7 @@ static const char *explain_function(struct miss *miss)
         vec_each (module, &miss->modules)
             consider_functions(miss, *module);
         cause = arena_printf(miss->arena, "%s%s", miss->near.count ? near_text(miss) : ".",
-                             explain_absence(miss));
+                             explain_wrapper(miss) ?: explain_absence(miss));
     }
     return arena_printf(miss->arena, "no function matches '%s' in %s%s", miss->probe->pattern,
                         place(miss), cause);
@@ -191,23 +211,49 @@ static const char *explain_marker(struct miss *miss)
                         cause);
 }
 
+const char *match_file_problem(const struct probe_spec *probe, const struct process *process)
+{
+    const char *path = probe->module;
+    const char *problem = NULL;
+    struct image *image = NULL;
+    int fd = -ENOENT;
+
+    if (!path || !strchr(path, '/'))
+        return NULL;
+    if (*path == '/')
+        fd = procfs_open_regular_in_root(process_live_thread(process), path);
+    if (fd < 0)
+        fd = procfs_open_regular(path);
+    if (fd >= 0)
+        image_open(fd, &image, &problem);
+    else if (fd != -ENOENT)
+        problem = fd == -ENODEV ? "is not a regular file" : "cannot be opened";
+    image_free(image);
+    return problem;
+}
+
 static const char *explain_module(struct miss *miss)
 {
     const struct process *process = miss->process;
     const char *wanted = miss->probe->module ? miss->probe->module : miss->probe->text;
+    bool is_path = strchr(wanted, '/');
+    const char *fault = match_file_problem(miss->probe, process);
+    const char *remedy = is_path
+                             ? ", and there is no such file"
+                             : "; give the path of a library or a program that it will load later";
 
+    if (fault)
+        return arena_printf(miss->arena, "%s %s", wanted, fault);
     miss->near.wanted = lbasename(wanted);
     vec_each (mapped, &process->modules) {
         const char *name = module_name(mapped->module);
 
-        consider(miss, strchr(wanted, '.') || strchr(wanted, '/')
+        consider(miss, strchr(wanted, '.') || is_path
                            ? name
                            : arena_printf(miss->arena, "%.*s", (int)strcspn(name, "."), name));
     }
     return arena_printf(miss->arena, "process %d (%s) has not loaded '%s'%s", process->pid,
-                        process->name, wanted,
-                        miss->near.count ? near_text(miss)
-                                         : "; give the path of a library that it will load later");
+                        process->name, wanted, miss->near.count ? near_text(miss) : remedy);
 }
 
 static char *explain(struct miss *miss)

@@ -188,6 +188,9 @@ Test(match, explains_a_miss)
     expect_contains(miss(process, "libc", "chilly"), "did you mean 'finding:chilly'");
     expect_contains(miss(process, "libc", "read@GLIBC_9"), "not in that version");
     expect_contains(miss(process, "lbic", "read"), "has not loaded 'lbic'; did you mean 'libc'");
+    expect_contains(miss(process, temp_file("notes", "text"), "read"), "notes is not an ELF file");
+    expect_contains(miss(process, fixture_path("idle32"), "read"), "32-bit");
+    expect_contains(miss(process, temp_path("absent"), "read"), "no such file");
     cr_expect_eq(find(process, module_named(process, "libc"), "gettimeofday").count, 0);
     expect_contains(miss(process, "libc", "gettimeofday"), "vDSO");
     expect_contains(miss_in("finding-bare", NULL, "hidden"), "is stripped");
