@@ -8,6 +8,8 @@
 
 #include <bpf/bpf_core_read.h>
 
+#define MAX_CGROUP_DEPTH 16 /* members of a deeper one are found by polling */
+
 /* From a target's pid to its anchor thread's id, both as utally sees them. */
 HASH(followed, __u32, __u32, 2 * MAX_PROCESSES);
 
@@ -73,6 +75,17 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
     return 0;
 }
 
+static __always_inline bool is_in_cgroup(__u64 wanted)
+{
+    for (int level = 0; wanted && level < MAX_CGROUP_DEPTH; level++) {
+        __u64 id = bpf_get_current_ancestor_cgroup_id(level);
+
+        if (!id || id == wanted)
+            return id;
+    }
+    return false;
+}
+
 SEC("raw_tp/sched_process_exec")
 int on_exec(void *context)
 {
@@ -87,6 +100,8 @@ int on_exec(void *context)
     if (bpf_map_lookup_elem(&followed, &pid)) {
         __sync_fetch_and_add(&shared->code_changes, 1);
         notify(NOTICE_EXEC, pid);
+    } else if (is_in_cgroup(shared->wanted_cgroup)) {
+        notify(NOTICE_NAMED, pid);
     }
     return 0;
 }

@@ -230,6 +230,8 @@ struct control {
     __u32 renames;
     __u32 notices_lost;
     __u32 unused;
+
+    __u64 wanted_cgroup; /* its id, or 0; written by user space, and read by no probe */
 };
 
 _Static_assert(sizeof(union cookie) == 8, "a cookie is 64 bits");

@@ -1,6 +1,6 @@
 /* Following processes as they fork, exec, load code, start and restart, and no others. */
 #include "support/support.h"
-#include "target/match.h"
+#include "target/process.h"
 
 #include <linux/sched.h>
 #include <sys/stat.h>
@@ -36,29 +36,45 @@ static void expect_ignored(struct child *utally, struct child *target)
     cr_expect_eq(calls_so_far(utally, "work"), before);
 }
 
-/* Whether the code of work() in the process differs from that in its file. */
+/* Whether the executable's code in the process differs from that in its file. */
 static bool has_breakpoint(pid_t pid)
 {
     struct module_cache *cache = module_cache_new();
     const struct mapped_module *executable;
-    symbol_list work = {0};
     struct process *process;
-    uint8_t code[256];
-    size_t available;
+    const uint8_t *original;
+    uint64_t address;
+    uint8_t *code;
+    size_t size;
     bool differs;
 
     cr_assert_eq(process_open(cache, pid, false, &process), 0);
     executable = process->modules.items;
-    match_functions(&(struct probe_spec){.pattern = "work"}, process, executable->module, &work);
-    cr_assert(work.count == 1 && work.items->size <= sizeof(code));
-    cr_assert_eq(
-        process_read(process, executable->bias + work.items->address, code, work.items->size), 0);
-    differs = memcmp(code, module_bytes(executable->module, work.items->address, &available),
-                     work.items->size) != 0;
-    vec_free(&work);
+    original = module_section(executable->module, ".text", &address, &size);
+    code = keep(xmalloc(size));
+    cr_assert_eq(process_read(process, executable->bias + address, code, size), 0);
+    differs = memcmp(code, original, size) != 0;
     process_free(process);
     module_cache_free(cache);
     return differs;
+}
+
+/* How many processes or modules the notes that hold `text` speak of. */
+static long noted(struct json_object *report, const char *text)
+{
+    long total = 0;
+
+    for (size_t i = 0; i < get_length(report, "notes"); i++) {
+        const char *note = get_text(get_item(report, "notes", i), "text");
+
+        total += strstr(note, text) ? strtol(note, NULL, 10) : 0;
+    }
+    return total;
+}
+
+static long newcomers(struct json_object *report)
+{
+    return noted(report, "after starting") + noted(report, "exited too soon");
 }
 
 static const char *finding(void)
@@ -77,6 +93,42 @@ Test(following, takes_in_forked_children_and_theirs)
     expect_followed(utally, target, "all", "work");
     fixture_ask(target, "quit");
     fixture_ask(target, "quit");
+    expect_followed(utally, target, "all", "work");
+    cr_expect_eq(noted(utally_finish(utally), "after starting; earlier calls are not counted"), 2);
+}
+
+Test(following, accounts_once_for_each_child_however_brief)
+{
+    struct child *target = await_ready(
+        child_start("sh", "-c",
+                    "echo ready; read go; i=0; while [ $((i += 1)) -le 100 ]; do /bin/true; done; "
+                    "echo done; read stop"));
+    struct child *utally = utally_attach(target, "count", "libc:malloc");
+    struct json_object *report;
+
+    fixture_ask(target, "go");
+    await_condition(newcomers(utally_report(utally)) >= 100);
+    report = utally_finish(utally);
+    cr_expect_eq(newcomers(report), 100, "%s", show_json(report));
+}
+
+Test(following, counts_a_named_program_that_a_launched_shell_becomes)
+{
+    const char *script = textf("exec %s 100", finding());
+    struct child *utally =
+        utally_start("count", textf("%s:work", finding()), "--", "sh", "-c", script);
+
+    cr_expect_eq(sum_rows(utally_next_report(utally, "final"), "work", "value"), 100);
+    expect_exit(utally_run("count", "work", "--", "sh", "-c", script), 1, "write 'PATH:work'");
+}
+
+Test(following, takes_in_children_in_another_pid_namespace)
+{
+    struct child *target = await_ready(child_start("unshare", "--pid", "--fork", finding()));
+    struct child *utally = utally_attach(target, "count", "work");
+
+    expect_followed(utally, target, "all", "work");
+    cr_expect_eq(fixture_ask_number(target, "fork"), 2);
     expect_followed(utally, target, "all", "work");
     utally_finish(utally);
 }
@@ -138,7 +190,22 @@ Test(following, probes_a_library_that_is_loaded_after_attaching)
 
     fixture_ask(target, textf("load %s", fixture_path("target/libplugin.so.1")));
     expect_followed(utally, target, "plugin", "plugin_work");
+    cr_expect_eq(noted(utally_finish(utally), "after loading; earlier calls are not counted"), 1);
+}
+
+Test(following, waits_for_a_named_library_that_is_nowhere_yet)
+{
+    struct child *target = await_ready(child_start(temp_copy(finding(), "app")));
+    struct child *utally = utally_attach(target, "count", "libfresh:plugin_work");
+
+    child_await_error(utally, "libfresh is not loaded");
+    fixture_ask(target,
+                textf("load %s", temp_copy(fixture_path("target/libplugin.so.1"), "libfresh.so")));
+    expect_followed(utally, target, "plugin", "plugin_work");
     utally_finish(utally);
+    expect_exit(
+        utally_run("count", textf("%s:work", temp_file("notes", "text")), "-p", child_pid(target)),
+        1, "is not an ELF file");
 }
 
 Test(following, puts_no_breakpoint_in_other_processes)
@@ -227,6 +294,31 @@ Test(following, takes_in_the_members_of_a_cgroup_and_of_those_below_it)
                 NULL);
     expect_followed(utally, outsider, "all", "work");
     utally_finish(utally);
+}
+
+Test(following, accounts_for_brief_members_of_a_cgroup_that_is_made_anew)
+{
+    const char *inner = textf("%s/inner", make_cgroup());
+    struct child *utally = utally_start("count", "work", "--cgroup", inner, "--budget", "off");
+    struct json_object *report;
+    struct child *member;
+
+    cr_assert_eq(rmdir(inner), 0);
+    utally_report(utally);
+    cr_assert_eq(mkdir(inner, 0755), 0);
+    member = start_in_cgroup(inner);
+    expect_followed(utally, member, "all", "work");
+    child_wait(member);
+
+    /* Stopped, utally can learn of these only from the kernel. */
+    child_signal(utally, SIGSTOP);
+    for (int i = 0; i < 3; i++)
+        child_wait(start_in_cgroup(inner));
+    child_signal(utally, SIGCONT);
+    await_condition(noted(report = utally_report(utally), "exited too soon") >= 3);
+    cr_expect_eq(noted(report, "exited too soon"), 3);
+    utally_finish(utally);
+    cr_expect_null(strstr(utally->err.text, "not a version 2 cgroup"));
 }
 
 static void run_with_pid(pid_t pid, const char *program, const char *argument)

@@ -5,6 +5,7 @@
 #include "session/follower.h"
 
 #include "session/gaps.h"
+#include "session/members.h"
 #include "util/log.h"
 #include "util/timer.h"
 
@@ -23,6 +24,7 @@ struct due {
     uint64_t since_ns;
     unsigned tries;
     bool lost_anchor;
+    bool is_newcomer; /* if not, and it is no target, the notice has come after its exit */
 };
 
 struct follower {
@@ -34,7 +36,8 @@ struct follower {
     struct collector *collector;
     struct follower_hooks hooks;
     VEC(struct due) due;
-    bool has_strays; /* a child that is not followed has inherited breakpoints */
+    pid_list unreadable; /* members that a search is not to try, or count, again */
+    bool has_strays;     /* a child that is not followed has inherited breakpoints */
     bool has_changes;
     size_t next_checked;
     uint64_t polled_ns;
@@ -123,25 +126,26 @@ static int open_target(struct follower *follower, pid_t pid, bool quiet)
     return error;
 }
 
-/* Appends the processes that should be targets, but for those that were named by pid. */
-static int find_members(const struct follower *follower, pid_list *pids)
+static int find_members(const struct follower *follower, struct members *members)
 {
-    if (follower->options.name)
-        return process_find_by_name(follower->options.name, pids);
-    if (follower->options.cgroup)
-        return process_find_in_cgroup(follower->options.cgroup, pids);
-    for (size_t i = 0; !follower->options.no_follow && i < follower->options.pid_count; i++) {
+    pid_list ancestors = {0};
+
+    for (size_t i = 0; i < follower->options.pid_count; i++) {
         if (find_target(follower, follower->options.pids[i]))
-            process_find_descendants(follower->options.pids[i], pids);
+            vec_push(&ancestors, follower->options.pids[i]);
     }
-    return 0;
+
+    int error = members_find(&follower->options, &ancestors, !follower->lifecycle, members);
+
+    vec_free(&ancestors);
+    return error;
 }
 
 int follower_new(struct event_base *loop, struct prober *prober, struct module_cache *cache,
                  const struct session_options *options, pid_t first, struct follower **result)
 {
     struct follower *follower = *result = xmalloc(sizeof(*follower));
-    pid_list members = {0};
+    struct members members = {0};
 
     *follower =
         (struct follower){.loop = loop, .prober = prober, .options = *options, .cache = cache};
@@ -151,16 +155,18 @@ int follower_new(struct event_base *loop, struct prober *prober, struct module_c
     for (size_t i = 0; !error && i < options->pid_count; i++)
         error = open_target(follower, options->pids[i], false);
     error = error ?: find_members(follower, &members);
-    vec_each (pid, &members) {
+    vec_each (pid, &members.pids) {
         int missed = error ? 0 : open_target(follower, *pid, true);
 
         /* With no other target, the reason is worth giving. */
         if (missed && missed != -ESRCH && missed != -ENOENT && !prober->targets.count &&
-            pid == &members.items[members.count - 1])
+            pid == &members.pids.items[members.pids.count - 1])
             error = open_target(follower, *pid, false);
         follower->gaps.refused += missed && missed != -ESRCH && missed != -ENOENT;
+        if (missed)
+            vec_push(&follower->unreadable, *pid);
     }
-    vec_free(&members);
+    vec_free(&members.pids);
     return error;
 }
 
@@ -181,6 +187,7 @@ void follower_free(struct follower *follower)
             event_free((*target)->on_exit);
     }
     vec_free(&follower->due);
+    vec_free(&follower->unreadable);
     free(follower);
 }
 
@@ -202,7 +209,7 @@ static void expect_newcomer(struct follower *follower, pid_t pid, uint64_t since
     if (pid <= 0 || pid == getpid() || (known && process_is_alive(known->process)))
         return;
     lifecycle_follow(follower->lifecycle, pid, 0);
-    make_due(follower, pid, since_ns);
+    make_due(follower, pid, since_ns)->is_newcomer = true;
 }
 
 static void on_notice(void *context, const struct notice *notice)
@@ -218,6 +225,8 @@ static void on_notice(void *context, const struct notice *notice)
         expect_newcomer(follower, pid, notice->time_ns);
     else if (notice->kind == NOTICE_FORK && !follower_follows_forks(&follower->options))
         follower->has_strays = true;
+    else if (notice->kind == NOTICE_FORK)
+        make_due(follower, pid, notice->time_ns)->is_newcomer = true;
     else
         make_due(follower, pid, notice->time_ns)->lost_anchor |= notice->kind == NOTICE_ANCHOR_EXIT;
 }
@@ -244,10 +253,12 @@ static bool take_in(struct follower *follower, const struct due *due)
     } else {
         bool has_gone = !is_ours || error == -ESRCH || error == -ENOENT;
 
-        follower->gaps.short_lived += has_gone;
+        follower->gaps.short_lived += has_gone && due->is_newcomer;
         follower->gaps.refused += error && !has_gone;
         process_free(process);
     }
+    if (follower->options.cgroup && is_ours && kill(due->pid, 0) == 0)
+        vec_push(&follower->unreadable, due->pid);
     lifecycle_forget(follower->lifecycle, due->pid);
     return true;
 }
@@ -323,22 +334,27 @@ static void drop_exited(struct follower *follower)
 
 static void search_again(struct follower *follower, uint64_t since_ns)
 {
-    pid_list members = {0};
+    struct members members;
     bool is_whole = find_members(follower, &members) == 0;
+    pid_list unreadable = {0};
 
-    vec_each (pid, &members)
-        expect_newcomer(follower, *pid, since_ns);
+    lifecycle_control(follower->lifecycle)->wanted_cgroup = members.cgroup_id;
+    vec_each (pid, &members.pids) {
+        if (pids_hold(&follower->unreadable, *pid))
+            vec_push(&unreadable, *pid);
+        else
+            expect_newcomer(follower, *pid, since_ns);
+    }
     for (size_t i = follower->options.cgroup && is_whole ? follower->prober->targets.count : 0;
          i--;) {
         struct target *target = follower->prober->targets.items[i];
-        bool is_member = false;
 
-        vec_each (pid, &members)
-            is_member |= *pid == target->process->pid;
-        if (!is_member)
+        if (!pids_hold(&members.pids, target->process->pid))
             let_go(follower, target);
     }
-    vec_free(&members);
+    vec_free(&follower->unreadable);
+    follower->unreadable = unreadable;
+    vec_free(&members.pids);
 }
 
 /* Attaches, and then looks once more at each target that changed: it may have gone on loading. */
@@ -409,7 +425,7 @@ static void on_event(evutil_socket_t fd, short events, void *context)
     catch_up(follower, events & EV_TIMEOUT);
 }
 
-/* Nothing gives notice of a process that is moved into a cgroup. */
+/* Nothing gives notice of a process that is moved into a cgroup, or of one that is made anew. */
 static void on_poll(evutil_socket_t fd, short events, void *context)
 {
     struct follower *follower = context;
