@@ -7,8 +7,13 @@ import time
 from collections.abc import Iterator
 
 from engine import pattern
-from harness import PATIENCE_S, Bench, Process, Rows, require, under
+from harness import PATIENCE_S, Bench, Process, Rows, find_program, ready, require, under
 from service import keep_busy
+
+ROWS = 10000
+QUIET_S = 0.05
+# Move, jump to the end, sort, show the interval and the total, filter, and leave the filter.
+KEYS = [b"j", b"G", b"s", b"i", b"i", b"/", b"7", b"\x1b"]
 
 
 class Terminal:
@@ -25,55 +30,71 @@ class Terminal:
     def read(self, seconds: float) -> bytes:
         return os.read(self.fd, 65536) if select.select([self.fd], [], [], seconds)[0] else b""
 
-    def await_text(self, text: bytes) -> None:
+    def await_screen(self, text: bytes = b"\x1b") -> float:
+        """Reads until `text` has come and the output has paused. Returns when it paused."""
         seen = b""
-        while text not in seen:
-            more = self.read(PATIENCE_S / 10)
-            require(bool(more), f"{text!r} on the screen")
+        while more := self.read(QUIET_S if text in seen else PATIENCE_S / 10):
             seen += more
+            last = time.monotonic()
+        require(text in seen, f"{text!r} on the screen")
+        return last
 
-    def await_quiet(self) -> None:
-        while self.read(0.05):
+    def drain(self) -> None:
+        while self.read(QUIET_S):
             pass
 
     def key_seconds(self, key: bytes) -> float:
-        self.await_quiet()
         start = time.monotonic()
         os.write(self.fd, key)
-        self.await_text(b"\x1b")
-        return time.monotonic() - start
+        return self.await_screen() - start
+
+    def keys_seconds(self) -> list[float]:
+        """They follow a refresh at once, so that the next is not taken for an answer."""
+        self.drain()
+        self.await_screen()
+        return [self.key_seconds(key) for key in KEYS]
 
 
 @contextlib.contextmanager
-def run_top(bench: Bench, target: Process, functions: int) -> Iterator[tuple[Process, Terminal]]:
-    """Gives the dashboard once its first row is on the screen."""
+def run_top(bench: Bench, target: Process, *arguments: str) -> Iterator[tuple[Process, Terminal]]:
     with contextlib.closing(Terminal()) as terminal:
-        with Process([bench.utally, "top", pattern(functions), "-p", target.pid],
+        with Process([bench.utally, "top", *arguments, "-p", target.pid],
                      stdin=terminal.device, stdout=terminal.device,
                      env={"TERM": "xterm-256color", "LANG": "C.UTF-8"}) as utally:
-            terminal.await_text(b"fn_")
             yield utally, terminal
+
+
+def first_screen(bench: Bench, title: str, target: Process, *arguments: str) -> Rows:
+    def measure() -> list[float]:
+        with run_top(bench, target, *arguments) as (utally, terminal):
+            return [1000 * (terminal.await_screen(b"quit") - utally.started)]
+
+    yield under(f"The first screen, {title}", bench.medians(measure)[0], 300, " ms")
+
+
+def crowded(bench: Bench, target: Process, kind: str, rows: str) -> Rows:
+    """Every row changes between two refreshes, and none is sampled."""
+    def watch() -> None:
+        for _ in range(bench.rounds):
+            keep_busy(target, ROWS, 1)
+            terminal.drain()
+
+    arguments = [pattern(ROWS), "--as", kind, "--budget", "off", "--max-rows", str(ROWS)]
+    with run_top(bench, target, *arguments) as (utally, terminal):
+        terminal.await_screen(b"quit")
+        watch()
+        yield under(f"CPU at one refresh a second, 10,000 {rows}", utally.cpu_percent(watch), 1, "%")
+        yield under(f"The slowest key, 10,000 {rows}",
+                    1000 * max(bench.medians(terminal.keys_seconds)), 30, " ms")
+        os.write(terminal.fd, b"7")
+        terminal.await_screen(str(ROWS).encode())
 
 
 def top(bench: Bench) -> Rows:
     """How quick the dashboard is."""
-    def first_screen() -> list[float]:
-        with run_top(bench, target, 10) as (utally, _):
-            return [1000 * utally.age()]
-
-    def watch() -> None:
-        for _ in range(bench.rounds):
-            keep_busy(target, 10000, 1)
-            terminal.read(0)
-
+    with ready([find_program("java"), "-jar", bench.fixtures / "Churn.jar"]) as jvm:
+        yield from first_screen(bench, "a JVM's packs", jvm)
     with bench.subject() as target:
-        yield under("The first screen", bench.medians(first_screen)[0], 300, " ms")
-        with run_top(bench, target, 10000) as (utally, terminal):
-            target.ask("sweep 10000 1")
-            time.sleep(1.5)
-            terminal.await_quiet()
-            yield under("CPU at one refresh a second with 10,000 rows",
-                        utally.cpu_percent(watch), 1, "%")
-            keys = bench.medians(lambda: [terminal.key_seconds(key) for key in (b"j", b"s")])
-            yield under("A key answered with 10,000 rows, the slower of moving and sorting",
-                        1000 * max(keys), 30, " ms")
+        yield from first_screen(bench, "10 functions", target, pattern(10))
+        for kind, rows in ("count", "counters"), ("time", "timers"), ("profile", "methods"):
+            yield from crowded(bench, target, kind, rows)
