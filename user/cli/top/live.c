@@ -106,6 +106,11 @@ static const char *probe_of(void *context, const char *group)
     return known ? known->probe : NULL;
 }
 
+static void suspend(void *context, bool suspended)
+{
+    session_suspend(session_of(context), suspended);
+}
+
 static int save(void *context, struct snapshot *snapshot, const char *path)
 {
     return top_save(((struct live *)context)->options, snapshot, path);
@@ -208,6 +213,7 @@ int top_live(const struct top_options *options)
         .add_probe = add_probe,
         .remove_probe = remove_probe,
         .probe_of = probe_of,
+        .suspend = suspend,
         .save = save,
     };
     struct live live = {.options = options, .model = top_model_new(options)};
