@@ -122,7 +122,7 @@ Test(top, shows_the_packs_of_a_jvm)
     screen_await("java pid [0-9]+ .*jvm");
     fixture_ask(target, "300000");
     screen_keys("5");
-    screen_await("Allocation Failure.* [0-9]+ [0-9.]+% ");
+    screen_await("Serial Young, Allocation Failure [0-9]+ [0-9.]+% ");
     screen_await("recent resizes");
     screen_await("\\+[0-9.]+ [KM]iB .*Allocation Failure");
 }
@@ -146,7 +146,7 @@ Test(top, saves_and_records_and_outlives_the_target)
     fixture_ask(target, "calls 300");
     screen_await("work 300 ");
     screen_keys("w", "/no/such/folder.txt", "Enter");
-    screen_await("No such file");
+    screen_await("directory does not exist");
     screen_keys("w", "saved.json", "Enter");
     screen_await("Saved to saved.json");
     fixture_ask(target, "calls 21");

@@ -172,24 +172,30 @@ static void extend_track(struct history *history, struct track *track, const str
         fill_heat(slice, change, scratch);
 }
 
+char *area_name(const struct row *heap)
+{
+    struct buffer name = {0};
+
+    row_title(&name, heap, TEXT_LINE);
+    return buffer_string(&name);
+}
+
 static void note_resize(struct history *history, const struct change *change, bool grew)
 {
     const struct heap *heap = &change->row->heap;
     const struct heap *old = change->before ? &change->before->heap : &(const struct heap){0};
     const struct resizes *now = grew ? &heap->expansions : &heap->contractions;
     uint64_t count_before = grew ? old->expansions.count : old->contractions.count;
-    struct buffer area = {0};
 
     if (now->count <= count_before)
         return;
 
     struct resize_event *event = &history->resizes[history->resize_count++ % MAX_RESIZES];
 
-    row_title(&area, change->row, TEXT_LINE);
     free_resize(event);
     *event = (struct resize_event){
         .elapsed_ns = change->newer->elapsed_ns,
-        .area = buffer_string(&area),
+        .area = area_name(change->row),
         .reason = now->last.reason ? xstrdup(now->last.reason) : NULL,
         .grew = grew,
         .bytes = now->last.bytes,

@@ -119,7 +119,6 @@ void profile_add_focus(struct model *model)
 
         section_open(model, &method_table, NULL);
         vec_push(&model->items, focus);
-        model->name_width = strlen(row->name);
         add_edges(model, &focus, &caller_table, method->callers, method->caller_count);
         add_edges(model, &focus, &callee_table, method->callees, method->callee_count);
         return;

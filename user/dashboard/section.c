@@ -61,26 +61,74 @@ static bool passes(const char *filter, const struct item *item)
 }
 
 /* Near enough to share out the columns, and far cheaper than the true width. */
-static size_t title_size(const struct item *item)
+static size_t rough_width(const char *text)
+{
+    size_t width = 0;
+
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+        width += *at < ' ' || *at > '~' ? strlen("\\xff") : 1;
+    return width;
+}
+
+static size_t title_width(const struct item *item)
 {
     const struct row *row = item->row;
-    size_t size = strlen(item->title ?: row->name);
+    size_t width = item->labels_only ? 0 : rough_width(item->title ?: row->name);
 
-    for (size_t i = 0; !item->title && i < row->label_count; i++)
-        size += strlen(row->labels[i].value) + 2 +
-                (row->label_count > 1 ? strlen(row->labels[i].name) + 1 : 0);
-    return size;
+    for (size_t i = 0; !item->title && i < row->label_count; i++) {
+        width += rough_width(row->labels[i].value) + (item->labels_only && !i ? 0 : 2);
+        if (row->label_count > 1 && !item->labels_only)
+            width += strlen(row->labels[i].name) + 1;
+    }
+    return width;
+}
+
+static size_t heading_width(const struct item *heading)
+{
+    size_t width = rough_width(heading->title ?: heading->table->columns->title);
+
+    return MIN(width + (heading->count ? strlen(" (9999 more)") : 0) + 1, UINT16_MAX);
 }
 
 void section_add(struct model *model, const struct item *item)
 {
-    if (!passes(model->filter.text, item))
-        return;
-    vec_push(&model->items, *item);
+    if (passes(model->filter.text, item))
+        vec_push(&model->items, *item);
+}
 
-    size_t size = title_size(item);
+void section_factor_name(struct model *model, size_t heading)
+{
+    struct item *items = model->items.items;
 
-    model->name_width = MAX(model->name_width, size);
+    for (size_t i = heading + 1; i < model->items.count; i++)
+        if (!items[i].row->label_count || strcmp(items[i].row->name, items[heading + 1].row->name) != 0)
+            return;
+    for (size_t i = heading + 1; i < model->items.count; i++) {
+        items[i].labels_only = true;
+        items[heading].title = items[i].row->name;
+    }
+}
+
+void sections_measure(struct model *model, bool alike)
+{
+    struct item *heading = model->items.items;
+
+    model->name_width = 0;
+    vec_each (item, &model->items) {
+        size_t width = 0;
+
+        if (item->type == ITEM_HEADING)
+            heading = item;
+        if (item->group)
+            width = strlen("[x] ");
+        if (item == heading)
+            width = heading_width(item);
+        else if (item->title || item->row)
+            width = MIN(width + title_width(item), UINT16_MAX);
+        model->name_width = MAX(model->name_width, width);
+        if (!alike)
+            heading->name_width = (uint16_t)MAX(heading->name_width, width);
+    }
 }
 
 static int by_position(const struct place *a, const struct place *b)

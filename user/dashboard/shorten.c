@@ -96,6 +96,28 @@ char *shorten_name(const char *name, size_t width, enum text_mode mode)
     return text;
 }
 
+static char *values_of(const struct row *row, enum text_mode mode)
+{
+    struct buffer out = {0};
+
+    for (size_t i = 0; i < row->label_count; i++) {
+        buffer_puts(&out, i ? ", " : "");
+        text_append(&out, row->labels[i].value, mode);
+    }
+    return buffer_string(&out);
+}
+
+char *shorten_labels(const struct row *row, size_t width, enum text_mode mode)
+{
+    char *values = values_of(row, mode);
+
+    if (width_of(values) <= width)
+        return values;
+    /* Of several, the first are kept whole. One alone may be a path, or a query. */
+    return replace(values, row->label_count > 1 ? shorten_end(values, width, mode)
+                                                : cut_middle(values, width, gap_for(mode)));
+}
+
 static char *labels_of(const struct row *row, size_t width, enum text_mode mode)
 {
     struct row nameless = *row;
@@ -103,15 +125,15 @@ static char *labels_of(const struct row *row, size_t width, enum text_mode mode)
 
     nameless.name = "";
     row_title(&out, &nameless, mode);
-    if (row->label_count > 1 && text_width(out.bytes, out.size) > width) {
-        out.size = 0;
-        for (size_t i = 0; i < row->label_count; i++) {
-            buffer_puts(&out, i ? ", " : "[");
-            text_append(&out, row->labels[i].value, mode);
-        }
-        buffer_putc(&out, ']');
-    }
-    return buffer_string(&out);
+
+    char *labels = buffer_string(&out);
+
+    if (row->label_count < 2 || width_of(labels) <= width)
+        return labels;
+
+    auto_free char *values = values_of(row, mode);
+
+    return replace(labels, concat("[", values, "]", NULL));
 }
 
 char *shorten_title(const struct row *row, size_t width, enum text_mode mode)

@@ -23,6 +23,7 @@ static void add_kinds(struct model *model, const struct table *table, unsigned k
         section_add(model, &item);
     }
     section_sort(model, heading + 1);
+    section_factor_name(model, heading);
     section_close(model, heading);
 }
 
@@ -141,7 +142,6 @@ static void build_groups(struct model *model)
             item.count++;
         section_add(model, &item);
     }
-    model->name_width += strlen("[x] ");
     section_close(model, heading);
 }
 
@@ -240,10 +240,10 @@ void views_update(struct model *model, int height)
     model->stale = false;
     model->height = height;
     model->items.count = 0;
-    model->name_width = 0;
     if (!views[model->tab].build)
         return;
     views[model->tab].build(model);
+    sections_measure(model, model->tab == TAB_COUNTERS || model->tab == TAB_PROFILE);
     find_selected(model, &model->tabs[model->tab]);
 }
 

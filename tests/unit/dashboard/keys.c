@@ -42,6 +42,9 @@ Test(keys, move_through_ten_thousand_rows)
     expect_shown(rig, ">function_9997 ");
     rig_press(rig, INPUT_PAGE_DOWN);
     expect_shown(rig, ">function_9962 ");
+    expect_shown(rig, "↑probes");
+    rig_type(rig, "k");
+    expect_shown(rig, "↓function_9962 ");
     rig_type(rig, "Gj");
     expect_above(rig, "VALUE", ">function_0 ");
     expect_shown(rig, "TOTAL 50005000");

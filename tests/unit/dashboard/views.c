@@ -24,10 +24,10 @@ Test(overview, has_each_kind_of_row)
 {
     struct rig *rig = after_ten_seconds("");
 
-    expect_above(rig, "gc[System.gc]", "heap[old]");
-    expect_above(rig, "heap[old]", "flush");
-    expect_above(rig, "flush", "jobs[compile]");
-    expect_above(rig, "jobs[compile]", "reads");
+    expect_above(rig, "System.gc", " old 64.0 MiB");
+    expect_above(rig, " old 64.0 MiB", "flush");
+    expect_above(rig, "flush", "compile");
+    expect_above(rig, "compile", "reads");
 }
 
 Test(overview, says_how_many_rows_did_not_fit)
@@ -137,6 +137,26 @@ Test(timers, heat_map_shows_when_calls_became_slow)
     expect_above(rig, "│ ███ \n", "│ ██\n");
 }
 
+static struct snapshot *one_slow_call(unsigned seconds)
+{
+    struct snapshot *snapshot = sample_snapshot(seconds);
+    int64_t values[1000] = {40 * NS_PER_MS};
+
+    for (size_t i = 1; i < ARRAY_SIZE(values); i++)
+        values[i] = 1000 + (int64_t)i;
+    rig_edit(snapshot, "flush", NULL)->histogram =
+        sample_histogram(snapshot->arena, NULL, values, ARRAY_SIZE(values), 1);
+    return snapshot;
+}
+
+Test(timers, histogram_reaches_the_slowest_call)
+{
+    struct rig *rig = rig_live(one_slow_call);
+
+    rig_type(rig, "3");
+    expect_shown(rig, " ms 1 ▏");
+}
+
 Test(timers, take_a_fixed_unit)
 {
     struct rig *rig = after_ten_seconds("3");
@@ -193,10 +213,10 @@ Test(gc, shows_the_share_of_time_the_heap_and_its_resizes)
 {
     struct rig *rig = after_ten_seconds("5");
 
-    expect_shown(rig, ">gc[System.gc] 10 - 3.0% 200 ms");
-    expect_shown(rig, "heap[old] 64.0 MiB 20 80.0 MiB 0 0 B");
+    expect_shown(rig, ">System.gc 10 - 3.0% 200 ms");
+    expect_shown(rig, "old 64.0 MiB 20 80.0 MiB 0 0 B");
     expect_shown(rig, "64.0 MiB ██████████ now +4.00 MiB");
-    expect_contains(rig_line(rig, "-1s +4.00 MiB"), "allocation heap[old] +1 more");
+    expect_contains(rig_line(rig, "-1s +4.00 MiB"), "allocation +1 more");
     rig_type(rig, "\n");
     expect_shown(rig, "1.00 MiB free at the last explicit one");
     expect_shown(rig, "heat map");
@@ -206,7 +226,7 @@ Test(tasks, set_wait_against_execution)
 {
     struct rig *rig = after_ten_seconds("6");
 
-    expect_shown(rig, ">jobs[compile] 20 2.00/s 2.00 ms 3.00 ms 3.00 ms 3.00 ms 4.00 ms 4.00 ms");
+    expect_shown(rig, ">compile 20 2.00/s 2.00 ms 3.00 ms 3.00 ms 3.00 ms 4.00 ms 4.00 ms");
     expect_shown(rig, "░██");
     expect_shown(rig, "count wait count execution");
 }

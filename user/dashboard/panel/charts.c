@@ -105,9 +105,9 @@ void chart_time_axis(const struct model *model, struct pen pen, size_t track, si
 {
     const struct slice *oldest = NULL;
 
+    pen_right(&pen, STYLE_DIM, model->exited ? "end" : "now");
     for (; count && !(oldest = history_slice(model->history, track, count - 1)); count--)
         pen_take(&pen, 1);
-    pen_right(&pen, STYLE_DIM, model->exited ? "end" : "now");
     if (oldest && pen_room(&pen) > 9)
         pen_printf(&pen, STYLE_DIM, "-%s",
                    format_time((double)(model->latest->elapsed_ns - oldest->elapsed_ns), 0).text);

@@ -47,15 +47,17 @@ static void draw_title(struct pen pen, const struct row *row)
     add_remark(&pen, STYLE_DIM, group);
 }
 
-static void draw_resize(const struct model *model, struct pen pen, const struct resize_event *event)
+static void draw_resize(const struct model *model, struct pen pen, const struct resize_event *event,
+ const char *charted)
 {
+    bool elsewhere = strcmp(event->area, charted) != 0;
     bool wide = pen_room(&pen) > RESIZES_WIDE - 10;
     auto_free char *change =
         concat(event->grew ? "+" : "-", format_bytes(known(event->bytes)).text, NULL);
     unsigned long long age = (model->latest->elapsed_ns - event->elapsed_ns) / NS_PER_S;
     auto_free char *when = age >= 1000 ? xasprintf("-%llum", age / 60) : xasprintf("-%llus", age);
     auto_free char *others = event->others ? xasprintf(" +%" PRIu64 " more", event->others) : NULL;
-    auto_free char *cause = concat(event->reason ?: "-", "  ", event->area, others, NULL);
+    auto_free char *cause = xasprintf("%s%s%s%s", event->reason ?: "-", elsewhere ? " in " : "", elsewhere ? event->area : "", others ?: "");
 
     pen_printf(&pen, STYLE_DIM, "%5s", age ? when : "now");
     pen_printf(&pen, event->grew ? STYLE_WARNING : STYLE_GOOD, "%10s ", change);
@@ -69,15 +71,16 @@ static void draw_resize(const struct model *model, struct pen pen, const struct 
     pen_text(&pen, STYLE_PLAIN, fitted);
 }
 
-static void draw_resizes(const struct model *model, struct canvas *canvas, struct area area)
+static void draw_resizes(const struct model *model, struct canvas *canvas, struct area area, const struct row *heap)
 {
+    auto_free char *charted = area_name(heap);
     struct pen rule = pen_at(canvas, area_take_top(&area, 1), 0);
     const struct resize_event *event;
 
     draw_rule(&rule, history_resize(model->history, 0) ? "recent resizes" : "no resize yet");
     for (int age = 0; age < area.height && (event = history_resize(model->history, (size_t)age));
          age++)
-        draw_resize(model, pen_at(canvas, area, age), event);
+        draw_resize(model, pen_at(canvas, area, age), event, charted);
 }
 
 static void draw_charts(struct model *model, struct canvas *canvas, struct area area,
@@ -99,7 +102,7 @@ static void draw_heap(struct model *model, struct canvas *canvas, struct area ar
 
     draw_charts(model, canvas, area_take_left(&area, area.width - resizes - 1), heap);
     area_take_left(&area, 1);
-    draw_resizes(model, canvas, area);
+    draw_resizes(model, canvas, area, heap->row);
 }
 
 /* The largest, or NULL. */

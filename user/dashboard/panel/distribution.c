@@ -7,9 +7,8 @@
 
 #define LABEL_WIDTH 10
 #define COUNT_WIDTH 7
-#define BULK_PERCENT 99.5
 
-/* The last band takes all that lies above the others, so a few outliers do not squeeze the rest. */
+/* They span every sample, since the rare slow call is often the one that is looked for. */
 struct bands {
     struct bucket_layout layout;
     uint32_t first; /* bucket */
@@ -19,7 +18,6 @@ struct bands {
 
 struct extent {
     uint32_t first;
-    uint32_t bulk;
     uint32_t last;
 };
 
@@ -27,29 +25,23 @@ static void widen(struct extent *extent, const struct histogram *histogram)
 {
     if (!histogram->bucket_count)
         return;
-
-    uint32_t bulk = bucket_index(&histogram->layout, histogram_percentile(histogram, BULK_PERCENT));
-
     extent->first = MIN(extent->first, histogram->buckets[0].index);
-    extent->bulk = MAX(extent->bulk, MAX(bulk, extent->first));
     extent->last = MAX(extent->last, histogram->buckets[histogram->bucket_count - 1].index);
 }
 
 /* No bands if both are empty. */
 static struct bands bands_for(const struct histogram *a, const struct histogram *b, int lines)
 {
-    struct extent extent = {UINT32_MAX, 0, 0};
+    struct extent extent = {UINT32_MAX, 0};
     struct bands bands = {.layout = a->layout};
 
     widen(&extent, a);
     widen(&extent, b);
     if (extent.first > extent.last || lines < 2)
         return bands;
-    extent.bulk = MIN(extent.bulk, extent.last);
     bands.first = extent.first;
-    bands.step =
-        howmany(extent.bulk - extent.first + 1, (uint32_t)lines - (extent.bulk < extent.last));
-    bands.count = MIN(lines, (int)((extent.last - extent.first) / bands.step) + 1);
+    bands.step = howmany(extent.last - extent.first + 1, (uint32_t)lines);
+    bands.count = (int)((extent.last - extent.first) / bands.step) + 1;
     return bands;
 }
 
@@ -179,8 +171,10 @@ void chart_distribution(struct model *model, struct canvas *canvas, struct area 
     const struct histogram *total = row_histogram(&model->latest->rows[item->track]);
     struct bands bands = bands_for(total, total, area.height - 1);
 
-    if (!bands.count)
+    if (!bands.count) {
+        draw_caption(canvas, area, 0, " Nothing yet.");
         return;
+    }
     draw_caption(canvas, area, bands.count, "     from  count histogram");
     draw_labels(model, canvas, area_take_left(&area, LABEL_WIDTH), &bands, item->row);
     draw_bars(canvas, area_take_left(&area, COUNT_WIDTH + MAX(area.width / 4, 11)), &bands,
@@ -194,8 +188,10 @@ void chart_task(struct model *model, struct canvas *canvas, struct area area,
     const struct task *total = &model->latest->rows[item->track].task;
     struct bands bands = bands_for(&total->wait, &total->execution, area.height - 1);
 
-    if (!bands.count)
+    if (!bands.count) {
+        draw_caption(canvas, area, 0, " Nothing yet.");
         return;
+    }
     draw_caption(canvas, area, bands.count, "     from  count wait");
     draw_labels(model, canvas, area_take_left(&area, LABEL_WIDTH), &bands, item->row);
     draw_bars(canvas, area_take_left(&area, area.width / 2), &bands, &item->row->task.wait,

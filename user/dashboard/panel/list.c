@@ -35,11 +35,12 @@ static int width_of(const struct model *model, const struct column *column)
     return column->width + (holds_times && model->unit_ns ? 3 : 0);
 }
 
-static struct layout lay_out(const struct model *model, const struct table *table, int width)
+static struct layout lay_out(const struct model *model, const struct item *heading, int width)
 {
+    const struct table *table = heading->table;
     struct layout layout = {.sorted = table_sort_column(table, model->tabs[model->tab].sort)};
     int longest = (int)MIN(MAX(model->name_width, LEAST_NAME_WIDTH), (size_t)width);
-    int name = MIN(longest, width * 2 / 5);
+    int name = MIN(MAX(heading->name_width ?: longest, LEAST_NAME_WIDTH), width * 2 / 5);
     int spare = width - GUTTER - name;
 
     for (int rank = 0; rank <= WORST_RANK; rank++) {
@@ -150,8 +151,9 @@ static void draw_name(struct pen pen, const struct item *item)
         pen_text(&pen, STYLE_GOOD, item->group->enabled ? "[x] " : "[ ] ");
 
     size_t room = (size_t)MAX(pen_room(&pen) - (int)strlen(suffix), 0);
-    auto_free char *name =
-        item->title ? shorten_name(item->title, room, mode) : shorten_title(item->row, room, mode);
+    auto_free char *name = item->title         ? shorten_name(item->title, room, mode)
+                           : item->labels_only ? shorten_labels(item->row, room, mode)
+                                               : shorten_title(item->row, room, mode);
 
     pen_text(&pen, item->type == ITEM_TOTAL ? STYLE_BOLD : STYLE_PLAIN, name);
     pen_text(&pen, STYLE_DIM, suffix);
@@ -183,9 +185,9 @@ static void draw_cell(const struct model *model, struct pen pen, const struct it
 }
 
 static void draw_line(const struct model *model, struct pen pen, const struct item *item,
-                      bool selected)
+                      const struct item *heading, bool selected)
 {
-    struct layout layout = lay_out(model, item->table, pen_room(&pen));
+    struct layout layout = lay_out(model, heading, pen_room(&pen));
     bool silent = item->type == ITEM_ROW && item->row && item->row->never_fired;
     struct pen line = pen;
 
@@ -197,7 +199,7 @@ static void draw_line(const struct model *model, struct pen pen, const struct it
 
         if (!layout.widths[i])
             continue;
-        if (silent && i == 2) {
+        if (silent && i >= 2) {
             pen_text(&pen, STYLE_DIM, item->sampled ? "  not seen" : "  never fired");
             break;
         }
@@ -223,6 +225,16 @@ static const struct item *heading_above(const struct model *model, size_t index)
     return &model->items.items[index];
 }
 
+static void mark_overflow(const struct cursor *cursor, size_t count, struct pen first, struct pen last)
+{
+    size_t end = cursor->top + cursor->page;
+
+    if (cursor->top > 1)
+        pen_glyph(&first, STYLE_HEADING, L'↑', '^');
+    if (end < count && cursor->index + 1 != end)
+        pen_glyph(&last, STYLE_KEY, L'↓', 'v');
+}
+
 void panel_list(struct model *model, struct canvas *canvas, struct area area)
 {
     struct cursor *cursor = &model->tabs[model->tab].cursor;
@@ -235,12 +247,19 @@ void panel_list(struct model *model, struct canvas *canvas, struct area area)
         cursor->index + 1 < count && model->items.items[cursor->index + 1].type == ITEM_TOTAL)
         cursor->top++;
     cursor->top = MAX(cursor->top, 1);
-    draw_line(model, pen_at(canvas, area, 0), heading_above(model, cursor->top - 1), false);
+
+    const struct item *heading = heading_above(model, cursor->top - 1);
+
+    draw_line(model, pen_at(canvas, area, 0), heading, heading, false);
     for (size_t i = cursor->top; i < MIN(count, cursor->top + cursor->page); i++) {
         const struct item *item = &model->items.items[i];
 
+        if (item->type == ITEM_HEADING)
+            heading = item;
         if (item->type != ITEM_BLANK)
-            draw_line(model, pen_at(canvas, area, (int)(i - cursor->top) + 1), item,
+            draw_line(model, pen_at(canvas, area, (int)(i - cursor->top) + 1), item, heading,
                       i == cursor->index);
     }
+    if (!model->zoomed)
+        mark_overflow(cursor, count, pen_at(canvas, area, 0), pen_at(canvas, area, area.height - 1));
 }
