@@ -160,10 +160,10 @@ Test(top, saves_and_records_and_outlives_the_target)
     screen_run("utally top --replay run.json");
     screen_await("REPLAY");
     screen_keys("2", "}");
-    screen_await("REPLAY (99|100)%");
+    screen_await("REPLAY 100%");
     screen_await("work 321 ");
     screen_keys("Left");
-    screen_await_gone("REPLAY (99|100)%");
+    screen_await_gone("REPLAY 100%");
     screen_keys("{", "Left");
     screen_await("This is the first report");
     screen_keys("Space");
@@ -220,7 +220,8 @@ Test(top, prints_text_without_a_terminal)
 Test(top, ends_the_demo)
 {
     screen_open(100, 30);
-    screen_run(textf("%s utally $(dirname $(command -v utally))/demo/shop", source_path("demo/run")));
+    screen_run(
+        textf("%s utally $(dirname $(command -v utally))/demo/shop", source_path("demo/run")));
     screen_await("shop_rank_customers ~?[1-9]");
     screen_await("heat map");
     screen_keys("q");

@@ -101,7 +101,8 @@ void section_factor_name(struct model *model, size_t heading)
     struct item *items = model->items.items;
 
     for (size_t i = heading + 1; i < model->items.count; i++)
-        if (!items[i].row->label_count || strcmp(items[i].row->name, items[heading + 1].row->name) != 0)
+        if (!items[i].row->label_count ||
+            strcmp(items[i].row->name, items[heading + 1].row->name) != 0)
             return;
     for (size_t i = heading + 1; i < model->items.count; i++) {
         items[i].labels_only = true;

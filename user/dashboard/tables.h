@@ -28,8 +28,8 @@ struct item {
     const struct split_time *time; /* of a method or edge, on the chosen clock */
     uint16_t name_width; /* of a heading: that of the longest name below it; 0: of the view's */
     bool labels_only;    /* the rows of its table are all of one metric, which the heading names */
-    bool sampled;                  /* or it depends on something that is */
-    bool share_sampled;            /* `whole` holds a sampled figure */
+    bool sampled;        /* or it depends on something that is */
+    bool share_sampled;  /* `whole` holds a sampled figure */
 };
 
 enum cell_format {

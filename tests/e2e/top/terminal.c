@@ -41,7 +41,8 @@ Test(terminal, falls_back_to_ascii_and_to_no_colour)
 
 Test(terminal, shows_a_target_s_name_as_plain_text)
 {
-    struct child *target = await_ready(child_start(temp_copy(fixture_path("worker"), "\033[2J\a\xff")));
+    struct child *target =
+        await_ready(child_start(temp_copy(fixture_path("worker"), "\033[2J\a\xff")));
 
     top_on(target, "--as count rare --by comm");
     fixture_ask(target, "rare 70");

@@ -7,6 +7,8 @@
 struct replay {
     const struct top_options *options;
     struct recording *recording;
+    double end; /* the progress at the last report, after which the file may go on */
+    bool started;
 };
 
 static struct snapshot *step(void *context, enum step step)
@@ -17,13 +19,22 @@ static struct snapshot *step(void *context, enum step step)
         [STEP_FIRST] = recording_first,
         [STEP_LAST] = recording_last,
     };
+    struct replay *replay = context;
 
-    return moves[step](((struct replay *)context)->recording);
+    if (!replay->started) {
+        snapshot_unref(recording_last(replay->recording));
+        replay->end = recording_progress(replay->recording);
+        replay->started = true;
+        step = STEP_FIRST;
+    }
+    return moves[step](replay->recording);
 }
 
 static double progress(void *context)
 {
-    return recording_progress(((struct replay *)context)->recording);
+    const struct replay *replay = context;
+
+    return MIN(recording_progress(replay->recording) / replay->end, 1);
 }
 
 static int save(void *context, struct snapshot *snapshot, const char *path)

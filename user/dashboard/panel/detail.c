@@ -48,7 +48,7 @@ static void draw_title(struct pen pen, const struct row *row)
 }
 
 static void draw_resize(const struct model *model, struct pen pen, const struct resize_event *event,
- const char *charted)
+                        const char *charted)
 {
     bool elsewhere = strcmp(event->area, charted) != 0;
     bool wide = pen_room(&pen) > RESIZES_WIDE - 10;
@@ -57,7 +57,8 @@ static void draw_resize(const struct model *model, struct pen pen, const struct 
     unsigned long long age = (model->latest->elapsed_ns - event->elapsed_ns) / NS_PER_S;
     auto_free char *when = age >= 1000 ? xasprintf("-%llum", age / 60) : xasprintf("-%llus", age);
     auto_free char *others = event->others ? xasprintf(" +%" PRIu64 " more", event->others) : NULL;
-    auto_free char *cause = xasprintf("%s%s%s%s", event->reason ?: "-", elsewhere ? " in " : "", elsewhere ? event->area : "", others ?: "");
+    auto_free char *cause = xasprintf("%s%s%s%s", event->reason ?: "-", elsewhere ? " in " : "",
+                                      elsewhere ? event->area : "", others ?: "");
 
     pen_printf(&pen, STYLE_DIM, "%5s", age ? when : "now");
     pen_printf(&pen, event->grew ? STYLE_WARNING : STYLE_GOOD, "%10s ", change);
@@ -71,7 +72,8 @@ static void draw_resize(const struct model *model, struct pen pen, const struct 
     pen_text(&pen, STYLE_PLAIN, fitted);
 }
 
-static void draw_resizes(const struct model *model, struct canvas *canvas, struct area area, const struct row *heap)
+static void draw_resizes(const struct model *model, struct canvas *canvas, struct area area,
+                         const struct row *heap)
 {
     auto_free char *charted = area_name(heap);
     struct pen rule = pen_at(canvas, area_take_top(&area, 1), 0);

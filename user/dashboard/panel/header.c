@@ -10,9 +10,9 @@
 static void draw_state(const struct model *model, struct pen *pen)
 {
     if (model_is_replay(model)) {
-        auto_free char *text =
-            xasprintf(" REPLAY %.0f%%%s", 100 * model->source.ops->progress(model->source.context),
-                      model->paused ? "" : " playing");
+        auto_free char *text = xasprintf(
+            " REPLAY %.0f%%%s", floor(100 * model->source.ops->progress(model->source.context)),
+            model->paused ? "" : " playing");
 
         pen_right(pen, STYLE_WARNING, text);
         return;

@@ -225,7 +225,8 @@ static const struct item *heading_above(const struct model *model, size_t index)
     return &model->items.items[index];
 }
 
-static void mark_overflow(const struct cursor *cursor, size_t count, struct pen first, struct pen last)
+static void mark_overflow(const struct cursor *cursor, size_t count, struct pen first,
+                          struct pen last)
 {
     size_t end = cursor->top + cursor->page;
 
@@ -261,5 +262,6 @@ void panel_list(struct model *model, struct canvas *canvas, struct area area)
                       i == cursor->index);
     }
     if (!model->zoomed)
-        mark_overflow(cursor, count, pen_at(canvas, area, 0), pen_at(canvas, area, area.height - 1));
+        mark_overflow(cursor, count, pen_at(canvas, area, 0),
+                      pen_at(canvas, area, area.height - 1));
 }
