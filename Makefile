@@ -27,4 +27,6 @@ clean: ## remove everything that was built
 help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.* ## \(.*\)/\1\t\2/p' Makefile mk/*.mk | sort | expand -t 14
 
--include $(shell find $(BUILD) -name '*.d' -type f 2>/dev/null)
+# deb/ and ship/ hold other trees, whose *.d files are not ours.
+-include $(shell find $(BUILD) \( -path $(BUILD)/deb -o -path $(BUILD)/ship \) -prune -o \
+	-name '*.d' -type f -print 2>/dev/null)
