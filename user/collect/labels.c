@@ -35,7 +35,7 @@ static void append_symbol(const struct prober *prober, uint64_t value, struct bu
     uint64_t slot = value >> SYMBOL_PROCESS_SHIFT;
     uint64_t address = slot < MAX_PROCESSES ? value ^ slot << SYMBOL_PROCESS_SHIFT : value;
     const struct target *target = slot < MAX_PROCESSES ? prober->slots[slot] : NULL;
-    const char *name = target ? process_symbolize(target->process, address) : NULL;
+    auto_free char *name = target ? process_symbolize(target->process, address) : NULL;
 
     if (name)
         buffer_puts(out, name);

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <sys/pidfd.h>
 #include <unistd.h>
@@ -141,16 +142,19 @@ int process_read(const struct process *process, uint64_t address, void *bytes, s
     return pread(fd, bytes, size, (off_t)address) == (ssize_t)size ? 0 : -EFAULT;
 }
 
-const char *process_symbolize(const struct process *process, uint64_t address)
+char *process_symbolize(const struct process *process, uint64_t address)
 {
     struct symbol function;
     size_t available;
 
     vec_each (mapped, &process->modules) {
-        if (!mapped->is_expected &&
-            module_bytes(mapped->module, address - mapped->bias, &available) &&
-            module_function_at(mapped->module, address - mapped->bias, &function))
-            return function.name;
+        if (mapped->is_expected ||
+            !module_bytes(mapped->module, address - mapped->bias, &available) ||
+            !module_function_at(mapped->module, address - mapped->bias, &function))
+            continue;
+        if (function.name)
+            return xstrdup(function.name);
+        return xasprintf("%s:%#" PRIx64, module_name(mapped->module), function.address);
     }
     return NULL;
 }

@@ -58,8 +58,11 @@ pid_t process_live_thread(const struct process *process);
 int process_pid_namespace(const struct process *process, struct stat *namespace, pid_t *inner_pid);
 uint64_t process_cpu_ns(const struct process *process);
 int process_read(const struct process *process, uint64_t address, void *bytes, size_t size);
-/* The function at a run-time address, or NULL. Works after the process has exited. */
-const char *process_symbolize(const struct process *process, uint64_t address);
+/*
+ * The function at a run-time address, or NULL. One without a name is written as a probe for it
+ * would be, MODULE:0x.... Works after the process has exited. The caller frees the text.
+ */
+char *process_symbolize(const struct process *process, uint64_t address);
 
 /* These append to `pids`, never utally's own. The last two explain a failure. */
 void process_find_descendants(pid_t ancestor, pid_list *pids);

@@ -25,7 +25,7 @@ static void expect_sound_bias(const struct process *process, struct module *modu
 
     cr_assert_eq(process_read(process, loaded, bytes, sizeof(bytes)), 0);
     cr_expect_arr_eq(bytes, module_bytes(module, address, &available), sizeof(bytes));
-    cr_expect_str_eq(process_symbolize(process, loaded + 1), name);
+    cr_expect_str_eq(keep(process_symbolize(process, loaded + 1)), name);
 }
 
 Test(process, finds_the_bias_in_every_layout)
@@ -75,8 +75,8 @@ Test(process, keeps_its_modules_after_it_has_exited)
     child_wait(target);
     cr_expect_not(process_is_alive(process));
     cr_expect_lt(process_refresh(shared_cache(), process), 0);
-    cr_expect_str_eq(process_symbolize(process, nm_address(target_path("finding-fixed"), "work")),
-                     "work");
+    cr_expect_str_eq(
+        keep(process_symbolize(process, nm_address(target_path("finding-fixed"), "work"))), "work");
 }
 
 Test(process, is_read_through_another_thread_once_the_main_one_has_exited)
