@@ -16,6 +16,15 @@ Test(usage, each_error_is_one_message_and_status_2)
         {"frobnicate", "unknown command 'frobnicate'; see 'utally --help'"},
         {"help prof", "did you mean 'profile'?"},
         {"-p 1 count f", "a command must come before '-p'"},
+        {"-e 'uprobe:c:read { @ = count(); }'", "utally-from-bpftrace"},
+        {"script.bt", "runs no scripts"},
+        {"-l 'uprobe:*'", "utally list"},
+        {"count f -c 'ls /'", "-- ls /"},
+        {"count f -f json -- true", "-o json"},
+        {"count f --by ustack -- true", "--view callers"},
+        {"count f --by func -- true", "rows of its own"},
+        {"count f --where '/arg0 > 5/' -- true", "without slashes"},
+        {"count f 1234", "write -p 1234"},
         {"count f", "no target"},
         {"count f ./program", "-- COMMAND"},
         {"count -- true", "count needs a probe"},
@@ -74,6 +83,48 @@ Test(usage, an_option_that_a_command_cannot_use_is_refused)
     expect_exit(run_line("time f --value arg0 -- true"), 2, "'--value'");
     expect_exit(run_line("stat --by pid -- true"), 2, "'--by'");
     expect_exit(run_line("count f -p"), 2, "requires an argument");
+}
+
+Test(usage, a_probe_that_is_miswritten_gets_one_message_and_status_1, .init = require_bpf)
+{
+    static const char *const cases[][2] = {
+        {"uprobe:libc:malloc { @ = count(); }", "give only the probe"},
+        {"work,rare", "no commas"},
+        {"work+4", "give its address"},
+        {"/no/such.so:f", "no x86-64 ELF library"},
+        {"0x1", "not in the code"},
+    };
+    const char *pid = child_pid(fixture_start("worker"));
+
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        struct child *utally = utally_run("count", cases[i][0], "-p", pid);
+
+        expect_exit(utally, 1, cases[i][1]);
+        cr_expect_null(strstr(utally->err.text, "\nutally: "), "%s", child_describe(utally));
+    }
+}
+
+static const char *address_of(const char *function)
+{
+    const char *line =
+        utally_run("list", "-l", function, "--file", fixture_path("worker"))->out.text;
+    const char *address = strstr(line, "0x");
+
+    cr_assert_not_null(address);
+    return textf("%.*s", (int)strcspn(address, "\t"), address);
+}
+
+Test(labels, name_a_stripped_function_as_a_probe_would, .init = require_bpf)
+{
+    const char *copy = temp_copy(fixture_path("worker"), "bare");
+    const char *submit = address_of("submit");
+
+    expect_exit(child_run("strip", copy), 0, NULL);
+
+    struct json_object *report = utally_measure(await_ready(child_start(copy)), "orders", "count",
+                                                submit, "--by", "sym(arg3)");
+
+    expect_int(find_metric(report, submit, textf("key=bare:%s", address_of("work"))), "value", 2);
 }
 
 Test(usage, no_command_prints_the_help_as_an_error)

@@ -5,6 +5,8 @@
 #include "util/suggest.h"
 #include "util/version.h"
 
+#include <fnmatch.h>
+
 struct command {
     const char *name;
     int (*run)(int argc, char **argv);
@@ -103,6 +105,12 @@ static int refuse_unknown(const char *name)
 {
     struct suggestions near = {.wanted = name};
 
+    if (strcmp(name, "-l") == 0)
+        return fail(EXIT_USAGE, "there is no -l: use 'utally list PATTERN -p PID'");
+    if (strcmp(name, "-e") == 0 || fnmatch("*.bt", name, 0) == 0)
+        return fail(EXIT_USAGE,
+                    "utally runs no scripts; 'man utally-from-bpftrace' turns the "
+                    "common ones into commands, such as 'utally count libc:malloc -p PID'");
     if (name[0] == '-')
         return fail(EXIT_USAGE, "a command must come before '%s'; see 'utally --help'", name);
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++)

@@ -1,8 +1,10 @@
 /* Lines for the functions and the USDT markers of one module, in the order of their names. */
 #include "cli/list.h"
 #include "target/match.h"
+#include "util/log.h"
 #include "util/text.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 static int compare_addresses(uint64_t left, uint64_t right)
@@ -34,8 +36,12 @@ int list_functions(struct buffer *out, const struct probe_spec *probe,
                    const struct process *process, struct module *module, bool details)
 {
     symbol_list functions = {0};
-    int error = match_functions(probe, process, module, &functions);
 
+    if (match_functions(probe, process, module, &functions)) {
+        auto_free char *why = match_explain_address(probe, module);
+
+        return fail(-EFAULT, "%s: %s", probe->text, why);
+    }
     if (functions.count)
         qsort(functions.items, functions.count, sizeof(*functions.items), compare_functions);
     for (size_t i = 0; i < functions.count; i++) {
@@ -49,7 +55,7 @@ int list_functions(struct buffer *out, const struct probe_spec *probe,
             add_details(out, function);
     }
     vec_free(&functions);
-    return error;
+    return 0;
 }
 
 static int compare_marker_names(const struct usdt_site *left, const struct usdt_site *right)

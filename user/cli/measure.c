@@ -25,6 +25,15 @@ struct parse_input {
     struct run_options options;
 };
 
+static error_t refuse_no_target(const string_list *probes)
+{
+    vec_each (word, probes) {
+        if (**word && !(*word)[strspn(*word, "0123456789")])
+            return usage_error("no target: if %s is a pid, write -p %s", *word, *word);
+    }
+    return usage_error("no target: give -p PID, --name COMM, --cgroup PATH or -- COMMAND");
+}
+
 static error_t parse(int key, char *text, struct argp_state *state)
 {
     struct parse_input *input = state->input;
@@ -40,7 +49,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
     case ARGP_KEY_END:
         if (target_is_given(&input->options.target))
             return 0;
-        return usage_error("no target: give -p PID, --name COMM, --cgroup PATH or -- COMMAND");
+        return refuse_no_target(&input->options.metric.probes);
     default:
         return ARGP_ERR_UNKNOWN;
     }

@@ -24,6 +24,7 @@ static const struct argp_option output_table[] = {
     {"view", KEY_VIEW, "flat|callers|tree", .doc = "How a profile is shown (default: flat)"},
     {"sort", KEY_SORT, "exclusive|inclusive|calls|name", .doc = "The order of rows"},
     {"top", KEY_TOP, "N", .doc = "Show only the first N rows"},
+    {.key = 'f', .flags = OPTION_HIDDEN}, /* bpftrace's */
     {0},
 };
 
@@ -59,6 +60,8 @@ static error_t parse_output(int key, char *text, struct argp_state *state)
 {
     struct output_options *options = state->input;
 
+    if (key == 'f')
+        return usage_error("there is no -f: -o takes the format, as in -o json or -o json:FILE");
     if (key != 'o')
         return read_look(key, text, &options->backend);
     (void)vec_push(&options->outputs, text);

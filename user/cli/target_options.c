@@ -33,6 +33,7 @@ static const struct argp_option table[] = {
     {"no-follow", KEY_NO_FOLLOW, .doc = "Leave child processes out"},
     {"no-move", KEY_NO_MOVE, .doc = "Probe each function's first byte (slower)"},
     {"perf-links", KEY_PERF_LINKS, .doc = "Attach as on kernels before 6.10 (slower)"},
+    {.key = 'c', .flags = OPTION_HIDDEN}, /* bpftrace's */
     {0},
 };
 
@@ -72,6 +73,8 @@ static error_t parse(int key, char *text, struct argp_state *state)
     switch (key) {
     case 'p':
         return value_pids("-p", text, &options->pids);
+    case 'c':
+        return usage_error("there is no -c: put the command last and unquoted, as in -- ls /");
     case KEY_NAME:
         return value_once("--name", text, &options->name);
     case KEY_CGROUP:

@@ -106,8 +106,8 @@ static bool match_in_module(struct search *search, const struct hook *hook, size
 
     if (hook->probe.provider)
         match_markers(&hook->probe, module, &markers);
-    else if (match_functions(&hook->probe, search->process, module, &functions))
-        set_problem(search, "no function or instruction is known to start there");
+    else if (match_functions(&hook->probe, search->process, module, &functions) && !search->problem)
+        search->problem = match_explain_address(&hook->probe, module);
     if ((functions.count || markers.count) && hook->guard &&
         !match_guard(hook->guard, search->process, module)) {
         set_problem(search, hook->guard->reason ?: "this version of the runtime is not known");

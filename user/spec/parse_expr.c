@@ -156,8 +156,20 @@ static void parse_operands(struct scanner *scanner, struct expr *call)
 
 static const struct expr *fail_unknown(struct scanner *scanner, const char *place, const char *word)
 {
+    static const char *const from_bpftrace[][2] = {
+        {"ustack", "stacks are not walked; sym(*reg(sp)) names the caller, and `utally profile "
+                   "--view callers` the probed functions above it"},
+        {"func", "each function has rows of its own already"},
+        {"probe", "each function has rows of its own already"},
+        {"nsecs", "`utally time` times calls, and `duration` is a call's time"},
+        {"args", "arguments go by position: arg0, arg1, ..."},
+    };
     struct suggestions near = {.wanted = word};
 
+    for (size_t i = 0; i < ARRAY_SIZE(from_bpftrace); i++) {
+        if (strcmp(word, from_bpftrace[i][0]) == 0)
+            return scanner_fail(scanner, place, "there is no '%s': %s", word, from_bpftrace[i][1]);
+    }
     suggest_consider(&near, "arg0");
     for (const struct named *builtin = builtins; builtin->name; builtin++)
         suggest_consider(&near, builtin->name);
@@ -418,6 +430,8 @@ int parse_conditions(const struct parse_scope *scope, const char *text, struct h
 {
     struct scanner scanner = scanner_start(scope, text);
 
+    if (*text == '/')
+        scanner_fail(&scanner, text, "a condition stands without slashes");
     do {
         if (hook->condition_count == MAX_CONDITIONS)
             scanner_fail(&scanner, scanner.at, "a probe has at most %d conditions", MAX_CONDITIONS);

@@ -76,9 +76,23 @@ static bool is_bad_address(const char *pattern)
     return !digits || digits > MAX_ADDRESS_DIGITS || pattern[2 + digits];
 }
 
+/* bpftrace's short kinds, as in u:PATH:FUNC. With no second field, `u` is the name of a module. */
+static bool take_alias(char **text, const char *alias)
+{
+    size_t length = strlen(alias);
+
+    if (strncmp(*text, alias, length) != 0)
+        return false;
+
+    auto_free char *copy = xstrdup(*text + length);
+    char *rest = copy;
+
+    return take_field(&rest) && take_prefix(text, alias);
+}
+
 static const char *split_function(char *text, struct probe_spec *probe)
 {
-    bool bpftrace = take_prefix(&text, "uprobe:");
+    bool bpftrace = take_prefix(&text, "uprobe:") || take_alias(&text, "u:");
 
     probe->module = take_field(&text);
     if (bpftrace)
@@ -101,9 +115,11 @@ static const char *split(char *text, struct probe_spec *probe)
         if (take_prefix(&text, kernel_kinds[i]))
             return "only a process's own code can be probed, not the kernel; try libc:FUNCTION";
     }
-    if (take_prefix(&text, "uretprobe:"))
+    if (take_prefix(&text, "uretprobe:") || take_alias(&text, "ur:"))
         return "write uprobe: instead; a metric that uses retval or duration is read at the return";
-    return take_prefix(&text, "usdt:") ? split_marker(text, probe) : split_function(text, probe);
+    if (take_prefix(&text, "usdt:") || take_alias(&text, "U:"))
+        return split_marker(text, probe);
+    return split_function(text, probe);
 }
 
 int parse_probe(const struct parse_scope *scope, const char *text, struct probe_spec *probe)

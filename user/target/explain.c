@@ -171,9 +171,24 @@ static const char *explain_wrapper(struct miss *miss)
     return NULL;
 }
 
+/* Names may hold any of these characters, so they are suspect only once nothing has matched. */
+static const char *explain_syntax(const char *pattern)
+{
+    const char *plus = strrchr(pattern, '+');
+
+    if (strchr(pattern, '{') && strpbrk(pattern, "@;"))
+        return "; give only the probe, as the command and its options say what to do at a hit";
+    if (strchr(pattern, ',') && !strpbrk(pattern, "(<["))
+        return "; give each probe as an argument of its own, with no commas";
+    if (plus && ISDIGIT(plus[1]))
+        return "; for a place inside a function, give its address (`utally list --long` shows "
+               "where each starts)";
+    return NULL;
+}
+
 static const char *explain_function(struct miss *miss)
 {
-    const char *cause = NULL;
+    const char *cause = explain_syntax(miss->probe->pattern);
 
     for (size_t i = 0; !cause && i < miss->modules.count; i++)
         cause = explain_other_symbol(miss, miss->modules.items[i]);
@@ -252,6 +267,11 @@ static const char *explain_module(struct miss *miss)
                            ? name
                            : arena_printf(miss->arena, "%.*s", (int)strcspn(name, "."), name));
     }
+
+    const char *remedy = strchr(wanted, '/')
+                             ? ", and there is no x86-64 ELF library at that path for it to load"
+                             : "; give the path of a library that it will load later";
+
     return arena_printf(miss->arena, "process %d (%s) has not loaded '%s'%s", process->pid,
                         process->name, wanted, miss->near.count ? near_text(miss) : remedy);
 }

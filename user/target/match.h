@@ -12,7 +12,7 @@ bool match_module(const struct probe_spec *probe, const struct process *process,
  * Appends the functions that match, each address once, clones included and .cold parts left out.
  * An IFUNC stands for the implementation that `process` uses; `process` may be NULL. Where that is
  * not known, it stands for each one that it could choose, all under its name. An address that
- * cannot be shown to start a function or an instruction is an error, which is explained.
+ * cannot be shown to start a function or an instruction is an error, and a silent one.
  */
 int match_functions(const struct probe_spec *probe, const struct process *process,
                     struct module *module, symbol_list *functions);
@@ -23,6 +23,8 @@ bool match_guard(const struct guard *guard, const struct process *process, struc
 
 /* If the probe's module is the path of a file that cannot be probed: "is not an ELF file...". */
 const char *match_file_problem(const struct probe_spec *probe, const struct process *process);
+/* Why match_functions failed. The caller frees it. */
+char *match_explain_address(const struct probe_spec *probe, struct module *module);
 /* Why nothing matched, with near names or the remedy. The caller frees it. */
 char *match_explain_miss(const struct probe_spec *probe, const struct process *process);
 char *match_explain_miss_in_file(const struct probe_spec *probe, struct module *module);

@@ -5,7 +5,6 @@
 #include "target/debuginfo.h"
 #include "target/golang.h"
 #include "target/ifunc.h"
-#include "util/log.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -211,27 +210,33 @@ static bool parse_address(const char *text, uint64_t *address)
     return !*end;
 }
 
+/* NULL if an instruction of `function`, which it fills in, starts at the address. */
+static char *address_fault(struct module *module, uint64_t address, struct symbol *function)
+{
+    if (!image_is_code(module->image, address))
+        return xasprintf("that is not in the code of %s; give an address as nm prints it",
+                         module->path);
+    if (!module_function_at(module, address, function))
+        return xasprintf("no symbol or unwind entry of %s covers it, so it cannot be shown to "
+                         "start an instruction; install its debug symbols",
+                         module->path);
+    if (!arch_starts_instruction(image_at(module->image, function->address),
+                                 address - function->address))
+        return xasprintf("that is in the middle of an instruction of %s, where a probe would "
+                         "corrupt it; objdump -d shows where instructions start",
+                         module->path);
+    return NULL;
+}
+
 static int match_address(struct module *module, uint64_t address, symbol_list *functions)
 {
+    struct symbol function = {0};
+    auto_free char *fault = address_fault(module, address, &function);
     auto_free char *name = NULL;
-    struct symbol function;
-    uint64_t offset;
+    uint64_t offset = address - function.address;
 
-    if (!image_is_code(module->image, address))
-        return fail(-EFAULT,
-                    "0x%" PRIx64 " is not in the code of %s; give an address as nm prints it",
-                    address, module->path);
-    if (!module_function_at(module, address, &function))
-        return fail(-EFAULT,
-                    "no symbol or unwind entry of %s covers 0x%" PRIx64
-                    ", so it cannot be shown to start an instruction; install its debug symbols",
-                    module->path, address);
-    offset = address - function.address;
-    if (!arch_starts_instruction(image_at(module->image, function.address), offset))
-        return fail(-EFAULT,
-                    "0x%" PRIx64 " is in the middle of an instruction of %s, where a probe would "
-                    "corrupt it; objdump -d shows where instructions start",
-                    address, module->path);
+    if (fault)
+        return -EFAULT;
     if (!function.name)
         name = xasprintf("0x%" PRIx64, address);
     else if (offset)
@@ -282,4 +287,13 @@ int match_functions(const struct probe_spec *probe, const struct process *proces
     append_functions(&search, &pattern, functions);
     vec_free(&search.candidates);
     return 0;
+}
+
+char *match_explain_address(const struct probe_spec *probe, struct module *module)
+{
+    struct symbol function;
+    uint64_t address;
+
+    return parse_address(probe->pattern, &address) ? address_fault(module, address, &function)
+                                                   : NULL;
 }

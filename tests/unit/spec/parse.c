@@ -167,6 +167,9 @@ Test(probe, splits_every_form)
         {"/bin/x:0x11a0", "/bin/x||0x11a0"},
         {"*:f", "||f"},
         {"uprobe:/bin/x:f", "/bin/x||f"},
+        {"u:/bin/x:f", "/bin/x||f"},
+        {"u:A::b", "u||A::b"},
+        {"U:/bin/x:p:n", "/bin/x|p|n"},
         {"uprobe:/bin/x:cpp:\"A::b\"", "/bin/x||A::b"},
         {"usdt:python:gc__*", "|python|gc__*"},
         {"usdt:libjvm:hotspot:gc__end", "libjvm|hotspot|gc__end"},
@@ -194,6 +197,7 @@ Test(probe, says_what_is_wrong)
         {"0x12g", "hexadecimal"},
         {"kprobe:vfs_read", "not the kernel"},
         {"uretprobe:c:read", "retval"},
+        {"ur:c:read", "retval"},
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {

@@ -91,7 +91,6 @@ Test(match, takes_an_address_only_where_an_instruction_starts)
 {
     struct module *module = open_module(target_path("finding"));
     uint64_t start = nm_address(module_path(module), "sizeless");
-    const char *message = catch_messages();
     struct probe_spec probe = {.pattern = textf("0x%" PRIx64, start + 2)};
     struct symbol inside = find_one(NULL, module, textf("0x%016" PRIX64, start + 1));
     symbol_list none = {0};
@@ -100,10 +99,10 @@ Test(match, takes_an_address_only_where_an_instruction_starts)
     cr_expect_str_eq(inside.name, "sizeless+0x1");
     cr_expect(inside.is_inside);
     cr_expect_lt(match_functions(&probe, NULL, module, &none), 0);
-    expect_contains(message, "in the middle of an instruction");
+    expect_contains(keep(match_explain_address(&probe, module)), "in the middle of an instruction");
     probe.pattern = textf("0x%" PRIx64, nm_address(module_path(module), "a_variable"));
     cr_expect_lt(match_functions(&probe, NULL, module, &none), 0);
-    expect_contains(message, "not in the code");
+    expect_contains(keep(match_explain_address(&probe, module)), "not in the code");
 }
 
 Test(match, resolves_an_ifunc_to_the_implementation_in_use)

@@ -114,7 +114,7 @@ static void put_groups(struct page *page)
     size_t count = page->snapshot->row_count;
 
     if (!count)
-        buffer_puts(page->out, "\nNothing is being measured.\n");
+        buffer_puts(page->out, "\nThere are no figures to show.\n");
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && strcmp(rows[end].group, rows[first].group) == 0)
             end++;
