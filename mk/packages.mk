@@ -2,7 +2,7 @@
 # build.txt. This happens while make reads this file, so that pkg-config finds them afterwards.
 
 PACKAGE_LISTS := $(filter-out build,$(basename $(notdir $(wildcard $(MAKECMDGOALS:%=mk/packages/%.txt)))))
-DRY_RUN := $(findstring n,$(firstword -$(MAKEFLAGS)))
+DRY_RUN := $(findstring n,$(filter-out -%,$(firstword $(MAKEFLAGS))))
 
 ifneq ($(PACKAGE_LISTS),)
 ifeq ($(DRY_RUN),)
