@@ -91,7 +91,7 @@ Test(usage, a_probe_that_is_miswritten_gets_one_message_and_status_1, .init = re
         {"uprobe:libc:malloc { @ = count(); }", "give only the probe"},
         {"work,rare", "no commas"},
         {"work+4", "give its address"},
-        {"/no/such.so:f", "no x86-64 ELF library"},
+        {"/no/such.so:f", "no such file"},
         {"0x1", "not in the code"},
     };
     const char *pid = child_pid(fixture_start("worker"));

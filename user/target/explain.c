@@ -267,11 +267,6 @@ static const char *explain_module(struct miss *miss)
                            ? name
                            : arena_printf(miss->arena, "%.*s", (int)strcspn(name, "."), name));
     }
-
-    const char *remedy = strchr(wanted, '/')
-                             ? ", and there is no x86-64 ELF library at that path for it to load"
-                             : "; give the path of a library that it will load later";
-
     return arena_printf(miss->arena, "process %d (%s) has not loaded '%s'%s", process->pid,
                         process->name, wanted, miss->near.count ? near_text(miss) : remedy);
 }
