@@ -96,6 +96,8 @@ GLOBAL int frame_open(struct hit *hit, struct thread *thread, const struct actio
     frame->returns = (__u8)returns;
     if (hit->stack == STACK_NATIVE)
         frame->return_address = return_address_at(hit, hit->position);
+    else
+        frame->stack_pointer = hit_register(hit, CPU_STACK_POINTER);
     if (action->flags & ACTION_PROFILE)
         method_enter(hit, action, frame, top);
     else if (hit->present)
@@ -240,7 +242,7 @@ static __always_inline void method_stop(struct hit *hit, struct thread *thread,
 {
     hit_stamp(hit, thread);
 
-    const struct frame_key *top = interpreted_stack(hit, thread);
+    struct frame_key *top = interpreted_stack(hit, thread);
 
     if (thread->skipped_methods) {
         thread->skipped_methods--;
@@ -250,4 +252,6 @@ static __always_inline void method_stop(struct hit *hit, struct thread *thread,
         action->name_slots ? stack_find_method(top, method_of(hit, action)) : top->position;
     if (hit->position)
         hit->exit = EXIT_BY_SITE;
+    else /* it began before the probes did, and so cannot leave callees running */
+        stack_abandon(top, hit_register(hit, CPU_STACK_POINTER));
 }

@@ -196,20 +196,28 @@ GLOBAL __u64 stack_find_method(const struct frame_key *top, __u32 method)
     return search.found ? search.key.position : 0;
 }
 
-static long abandon_turn(__u32 turn, struct frame_key **top)
+struct abandon_loop {
+    struct frame_key *top;
+    __u64 highest;
+};
+
+static long abandon_turn(__u32 turn, struct abandon_loop *loop)
 {
-    struct frame *frame = frame_at(*top);
+    struct frame *frame = frame_at(loop->top);
 
     (void)turn;
-    if (frame)
-        stack_pop(*top, frame, FRAME_LOST);
-    return !frame;
+    if (!frame || frame->stack_pointer > loop->highest)
+        return 1;
+    stack_pop(loop->top, frame, FRAME_LOST);
+    return 0;
 }
 
-/* For a thread that exits or execs: none of its calls will return. */
-GLOBAL int stack_abandon(struct frame_key *top)
+/* Gives up the calls that began with the stack pointer no higher than this. */
+GLOBAL int stack_abandon(struct frame_key *top, __u64 highest)
 {
+    struct abandon_loop loop = {.top = top, .highest = highest};
+
     if (top)
-        bpf_loop(MAX_DEPTH + 1, abandon_turn, &top, 0);
+        bpf_loop(MAX_DEPTH + 1, abandon_turn, &loop, 0);
     return 0;
 }

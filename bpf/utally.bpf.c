@@ -258,8 +258,8 @@ int on_thread_end(void *context)
     (void)context;
     if (!thread)
         return 0;
-    stack_abandon(&thread->top[STACK_NATIVE]);
-    stack_abandon(&thread->top[STACK_INTERPRETED]);
+    stack_abandon(&thread->top[STACK_NATIVE], ~0ULL);
+    stack_abandon(&thread->top[STACK_INTERPRETED], ~0ULL);
     bpf_map_delete_elem(&threads, &key);
     return 0;
 }

@@ -31,7 +31,10 @@ struct frame {
     __u32 action;
     __u32 tally;
     __u32 epoch;
-    __u64 return_address;
+    union {
+        __u64 return_address;
+        __u64 stack_pointer; /* at the start of an interpreted method */
+    };
     __u64 callee_wall;
     __u64 callee_cpu;
     __u32 row;    /* these two are of the nearest method: this frame's own, or a caller's */

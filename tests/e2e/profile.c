@@ -71,6 +71,21 @@ Test(profile, with_no_pattern_takes_the_whole_executable)
     cr_expect_null(lookup_metric(report, "usleep"));
 }
 
+Test(profile, a_launched_program_is_whole_from_main_on)
+{
+    require_bpf();
+
+    struct child *utally = utally_start("profile", "--", fixture_path("profile/script-plain"));
+
+    child_send(utally, "a(b)");
+
+    struct json_object *report = utally_next_report(child_wait(utally), "final");
+
+    expect_int(find_metric(report, "main"), "count", 1);
+    expect_edge(report, "main", "measure", 1);
+    cr_expect_eq(count_lost(report, NULL), 0, "%s", show_json(report));
+}
+
 Test(profile, direct_recursion_adds_inclusive_time_once)
 {
     struct json_object *report = profile_script("a(~10000 a(~10000 a(~10000 b(~10000))))");

@@ -318,10 +318,10 @@ groups:
     enabled: false
     metrics:
       - name: jvm_methods
-        named: ["str(arg1, arg2)", "str(arg3, arg4)"]
+        named: &method ["str(arg1, arg2)", "str(arg3, arg4)"]
         method:
           start: usdt:libjvm:hotspot:method__entry
-          stop: usdt:libjvm:hotspot:method__return
+          stop: {probe: "usdt:libjvm:hotspot:method__return", named: *method}
         if_silent: >-
           HotSpot fires its method markers only if java was started with -XX:+DTraceMethodProbes,
           which cannot be turned on later. Without it, `utally stat` still shows GC, JIT and classes.

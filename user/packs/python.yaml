@@ -53,7 +53,7 @@ groups:
           reason: >-
             from 3.11 CPython calls one Python function from another without firing function__entry,
             so calls cannot be timed; `utally stat --group python.calls` counts them exactly
-        named: [str(arg0), str(arg1)]
+        named: &method [str(arg0), str(arg1)]
         method:
           start: usdt:python:function__entry
-          stop: usdt:python:function__return
+          stop: {probe: "usdt:python:function__return", named: *method}

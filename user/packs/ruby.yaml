@@ -21,10 +21,10 @@ groups:
     enabled: false
     metrics:
       - name: ruby_methods
-        named: [str(arg0), str(arg1)]
+        named: &method [str(arg0), str(arg1)]
         method:
           start: usdt:ruby:method__entry
-          stop: usdt:ruby:method__return
+          stop: {probe: "usdt:ruby:method__return", named: *method}
         if_silent: >-
           Ruby fires its method markers only while the program has a TracePoint enabled. Have it run
           TracePoint.new(:call, :return) {}.enable; without that, `utally stat` still shows GC.

@@ -190,6 +190,11 @@ static const char *explain_function(struct miss *miss)
 {
     const char *cause = explain_syntax(miss->probe->pattern);
 
+    if (miss->probe->executable_only)
+        return arena_printf(miss->arena,
+                            "%s has no named functions; install its debug symbols, or profile a "
+                            "library with 'LIBRARY:*'",
+                            place(miss));
     for (size_t i = 0; !cause && i < miss->modules.count; i++)
         cause = explain_other_symbol(miss, miss->modules.items[i]);
     if (!cause)

@@ -21,6 +21,7 @@ struct search {
     const struct process *process;
     struct module *module;
     bool skips_copies;
+    bool skips_start; /* nothing calls the entry point, and it never returns */
     VEC(struct candidate) candidates;
 };
 
@@ -50,6 +51,8 @@ static void add_candidates(const struct found_symbol *found, void *context)
 
     if (!is_probeable(search->module, found) ||
         (search->skips_copies && found->entry.is_local && !strstr(found->name->raw, "dl_")))
+        return;
+    if (search->skips_start && found->entry.address == search->module->image->header.e_entry)
         return;
     if (found->entry.type == ENTRY_INDIRECT)
         ifunc_implementations(search->process, search->module, &found->entry, &addresses);
@@ -272,6 +275,7 @@ int match_functions(const struct probe_spec *probe, const struct process *proces
     auto_pattern struct pattern pattern = pattern_new(probe->pattern);
     struct search search = {.process = process,
                             .module = module,
+                            .skips_start = probe->executable_only,
                             .skips_copies = is_unnamed_loader(probe, process, module)};
     uint64_t address;
 
