@@ -62,6 +62,7 @@ static int add_packs(struct spec *spec, const struct run_request *request)
 {
     const struct metric_options *metric = &request->options->metric;
     bool wanted = names_nothing(metric) || metric->groups.count || request->interactive;
+    const struct command_spec command = run_command_spec(request);
     size_t first = spec->groups.count;
 
     if (metric->files.count || !wanted)
@@ -71,12 +72,14 @@ static int add_packs(struct spec *spec, const struct run_request *request)
 
     if (error || (request->packs && names_nothing(metric)))
         return error;
-    for (size_t i = first; i < spec->groups.count; i++) {
+    for (size_t i = first; !error && i < spec->groups.count; i++) {
         struct group_spec *group = spec->groups.items[i];
 
         group->enabled = profiles_everything(request) && holds_methods(group);
+        if (request->kind == COMMAND_PROFILE && holds_methods(group))
+            error = spec_narrow_methods(spec, group, &command);
     }
-    return 0;
+    return error;
 }
 
 int run_build_spec(struct spec *spec, const struct run_request *request)

@@ -147,3 +147,52 @@ int spec_add_command(struct spec *spec, const struct command_spec *command)
                                               .metric_count = 1});
     return 0;
 }
+
+static bool is_of_thread(const struct expr *expr)
+{
+    return expr->kind == EXPR_TID || expr->kind == EXPR_PID || expr->kind == EXPR_COMM ||
+           expr->kind == EXPR_THREAD;
+}
+
+static void narrow_metric(struct arena *arena, struct metric_spec *metric, const struct hook *model)
+{
+    struct hook *hooks = arena_copy(arena, metric->hooks, metric->hook_count * sizeof(*hooks));
+    const struct hook *end = hooks + metric->hook_count;
+
+    metric->hooks = hooks;
+    for (size_t i = 0; i < MAX_LABELS && metric->label_count < MAX_LABELS; i++) {
+        const struct expr *label = model->slots[SLOT_LABEL + i];
+
+        if (!label || !is_of_thread(label))
+            continue;
+        metric->labels[metric->label_count].name = label_default_name(arena, metric, label);
+        for (struct hook *hook = hooks; hook < end; hook++)
+            hook->slots[SLOT_LABEL + metric->label_count] = hook->role == HOOK_START ? label : NULL;
+        metric->label_count++;
+    }
+    for (size_t i = 0; i < model->condition_count; i++) {
+        for (struct hook *hook = hooks; hook < end; hook++) {
+            if (is_of_thread(model->conditions[i].left) && hook->condition_count < MAX_CONDITIONS)
+                hook->conditions[hook->condition_count++] = model->conditions[i];
+        }
+    }
+}
+
+int spec_narrow_methods(struct spec *spec, struct group_spec *group,
+                        const struct command_spec *command)
+{
+    struct metric_spec *metrics =
+        arena_copy(spec->arena, group->metrics, group->metric_count * sizeof(*metrics));
+    struct metric_spec labels = {0};
+    struct hook model = {0};
+
+    if (read_labels(spec->arena, command, &labels, &model) ||
+        read_conditions(spec->arena, command, &model))
+        return -EINVAL;
+    for (size_t i = 0; i < group->metric_count; i++) {
+        if (metrics[i].kind == METRIC_METHOD)
+            narrow_metric(spec->arena, &metrics[i], &model);
+    }
+    group->metrics = metrics;
+    return 0;
+}

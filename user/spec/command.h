@@ -28,5 +28,11 @@ struct command_spec {
 
 /* Adds one enabled group at the end of spec->groups. Bad input is -EINVAL and adds nothing. */
 int spec_add_command(struct spec *spec, const struct command_spec *command);
+/*
+ * Gives a pack's interpreted methods the command's --by and --where, as far as they speak of the
+ * thread or the process. Arguments are another matter at a marker, and are left out.
+ */
+int spec_narrow_methods(struct spec *spec, struct group_spec *group,
+                        const struct command_spec *command);
 /* Whether this is a command's default group, whose metrics are named after their probes. */
 bool spec_is_command_group(const char *group);

@@ -65,11 +65,14 @@ Test(interpreted, ruby_methods_are_exact_and_add_up_by_thread)
 
     struct child *utally = utally_attach(ruby, "profile", "--by", "thread");
 
-    fixture_ask(ruby, "one thread");
-    fixture_ask(ruby, "another");
+    fixture_ask(ruby, "go");
+    fixture_ask(ruby, "go on a thread");
     report = utally_finish(utally);
     cr_expect_eq(count_rows(report, "Requests.request"), 2);
     cr_expect_eq(sum_rows(report, "Requests.fib", "count"), 2 * 50 * 15);
+
+    report = utally_measure(ruby, "go", "profile", "--where", textf("tid != %d", ruby->pid));
+    cr_expect_eq(count_rows(report, "Requests.request"), 0);
 }
 
 Test(interpreted, python_is_explained_and_offered_call_counts)
@@ -78,8 +81,9 @@ Test(interpreted, python_is_explained_and_offered_call_counts)
 
     struct child *python =
         await_ready(child_start("/usr/bin/python3", "-uc", "print('ready'); input()"));
-    const char *report = show_json(utally_finish(utally_attach(python, "profile")));
+    const char *notes =
+        show_json(get_field(utally_finish(utally_attach(python, "profile")), "notes"));
 
-    expect_contains(report, "without firing function__entry");
-    expect_contains(report, "--group python.calls");
+    expect_contains(notes, "without firing function__entry");
+    expect_contains(notes, "--group python.calls");
 }
