@@ -206,6 +206,8 @@ Test(following, waits_for_a_named_library_that_is_nowhere_yet)
     expect_exit(
         utally_run("count", textf("%s:work", temp_file("notes", "text")), "-p", child_pid(target)),
         1, "is not an ELF file");
+    expect_exit(utally_run("count", "lbic:read", "-p", child_pid(target)), 1,
+                "did you mean 'libc'");
 }
 
 Test(following, puts_no_breakpoint_in_other_processes)

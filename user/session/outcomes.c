@@ -24,13 +24,17 @@ static bool is_awaited(const struct prober *prober, const struct outcome *outcom
     const struct probe_spec *probe = &outcome->hook->probe;
 
     if (!process || !probe->module || outcome->group->runtime || probe_has_module(probe, process) ||
-        match_file_problem(probe, process))
+        match_module_is_mistaken(probe, process))
         return false;
 
-    struct planner *planner = planner_new(process->modules.items->module);
-    bool loads_code = plan_hazards(planner)->loads_code;
+    bool loads_code = false;
 
-    planner_free(planner);
+    for (size_t i = 0; !loads_code && i < process->modules.count; i++) {
+        struct planner *planner = planner_new(process->modules.items[i].module);
+
+        loads_code = plan_hazards(planner)->loads_code;
+        planner_free(planner);
+    }
     return loads_code;
 }
 

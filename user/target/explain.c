@@ -231,7 +231,8 @@ static const char *explain_marker(struct miss *miss)
                         cause);
 }
 
-const char *match_file_problem(const struct probe_spec *probe, const struct process *process)
+/* NULL unless the probe's module is the path of a file that cannot be probed. */
+static const char *file_problem(const struct probe_spec *probe, const struct process *process)
 {
     const char *path = probe->module;
     const char *problem = NULL;
@@ -252,26 +253,40 @@ const char *match_file_problem(const struct probe_spec *probe, const struct proc
     return problem;
 }
 
+static void consider_modules(struct miss *miss, const char *wanted)
+{
+    miss->near.wanted = lbasename(wanted);
+    vec_each (mapped, &miss->process->modules) {
+        const char *name = module_name(mapped->module);
+
+        consider(miss, strpbrk(wanted, "./")
+                           ? name
+                           : arena_printf(miss->arena, "%.*s", (int)strcspn(name, "."), name));
+    }
+}
+
+bool match_module_is_mistaken(const struct probe_spec *probe, const struct process *process)
+{
+    struct miss miss = {.probe = probe, .process = process, .arena = arena_new()};
+
+    consider_modules(&miss, probe->module);
+    arena_free(miss.arena);
+    return miss.near.count || file_problem(probe, process);
+}
+
 static const char *explain_module(struct miss *miss)
 {
     const struct process *process = miss->process;
     const char *wanted = miss->probe->module ? miss->probe->module : miss->probe->text;
     bool is_path = strchr(wanted, '/');
-    const char *fault = match_file_problem(miss->probe, process);
+    const char *fault = file_problem(miss->probe, process);
     const char *remedy = is_path
                              ? ", and there is no such file"
                              : "; give the path of a library or a program that it will load later";
 
     if (fault)
         return arena_printf(miss->arena, "%s %s", wanted, fault);
-    miss->near.wanted = lbasename(wanted);
-    vec_each (mapped, &process->modules) {
-        const char *name = module_name(mapped->module);
-
-        consider(miss, strchr(wanted, '.') || is_path
-                           ? name
-                           : arena_printf(miss->arena, "%.*s", (int)strcspn(name, "."), name));
-    }
+    consider_modules(miss, wanted);
     return arena_printf(miss->arena, "process %d (%s) has not loaded '%s'%s", process->pid,
                         process->name, wanted, miss->near.count ? near_text(miss) : remedy);
 }

@@ -21,10 +21,10 @@ void match_markers(const struct probe_spec *probe, struct module *module, usdt_l
 /* `module` stands in where the guard names none; if it is NULL, any module of the process does. */
 bool match_guard(const struct guard *guard, const struct process *process, struct module *module);
 
-/* If the probe's module is the path of a file that cannot be probed: "is not an ELF file...". */
-const char *match_file_problem(const struct probe_spec *probe, const struct process *process);
 /* Why match_functions failed. The caller frees it. */
 char *match_explain_address(const struct probe_spec *probe, struct module *module);
+/* For a module that is not there: whether its name is a slip for one that is, or no program's. */
+bool match_module_is_mistaken(const struct probe_spec *probe, const struct process *process);
 /* Why nothing matched, with near names or the remedy. The caller frees it. */
 char *match_explain_miss(const struct probe_spec *probe, const struct process *process);
 char *match_explain_miss_in_file(const struct probe_spec *probe, struct module *module);
