@@ -189,7 +189,8 @@ static struct tally *tally_for(const struct search *search, const struct match *
     auto_free char *name = marker ? xasprintf("%s:%s", marker->provider, marker->name) : NULL;
 
     return tallies_get(tallies, search->group, search->metric, name ?: function->name,
-                       mapped->is_executable ? "" : module_name(mapped->module), symbol);
+                       module_is_program(mapped->module) ? "" : module_name(mapped->module),
+                       symbol);
 }
 
 struct taken {

@@ -147,6 +147,13 @@ const char *dynamic_string(struct module *module, int64_t tag)
     return offset ? span_string(dynamic->names, offset) : NULL;
 }
 
+bool module_is_program(struct module *module)
+{
+    return module->image->header.e_type == ET_EXEC ||
+           (tag_value(dynamic_of(module), DT_FLAGS_1) & DF_1_PIE) ||
+           (image_segment(module->image, PT_INTERP) && !dynamic_string(module, DT_SONAME));
+}
+
 bool dynamic_next_relocation(struct module *module, size_t *cursor, Elf64_Rela *relocation)
 {
     dynamic_of(module);

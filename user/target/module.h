@@ -77,6 +77,8 @@ enum module_abi module_abi_at(struct module *module, uint64_t address);
 const char *module_build_id(struct module *module); /* in hexadecimal, or NULL */
 /* Where its names come from, for people: ".dynsym, /usr/lib/debug/libc.debug". */
 const char *module_symbol_sources(struct module *module);
+/* Whether it is an executable, even one that no target is running yet. */
+bool module_is_program(struct module *module);
 /* Whether the functions that it exports are the only ones with names. */
 bool module_is_stripped(struct module *module);
 
