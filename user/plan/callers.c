@@ -23,7 +23,8 @@ struct transfer {
 };
 
 enum mark {
-    MARK_TAKEN,    /* the address is kept somewhere */
+    MARK_TAKEN, /* the address is kept somewhere */
+    MARK_EXPORTED,
     MARK_EXAMINED, /* the function that starts here has had its instructions marked */
     MARK_START,    /* of an instruction */
     MARK_COUNT,
@@ -51,21 +52,28 @@ static bool has_mark(const struct references *index, enum mark mark, uint64_t ad
            isset(index->marks[mark], address - index->start);
 }
 
-static void mark_numbers(struct references *index, const struct chunk *chunk, bool relative_too)
+static void mark_numbers(struct references *index, const struct chunk *chunk, enum mark mark,
+                         bool relative_too)
 {
     uint32_t number;
 
     for (size_t at = 0; at < chunk->size && at + sizeof(number) <= chunk->available; at++) {
         memcpy(&number, chunk->bytes + at, sizeof(number));
-        set_mark(index, MARK_TAKEN, index->start + (uint32_t)(number - index->start));
+        set_mark(index, mark, index->start + (uint32_t)(number - index->start));
         if (relative_too && at % sizeof(number) == 0)
-            set_mark(index, MARK_TAKEN, chunk->address + at + (uint64_t)(int32_t)number);
+            set_mark(index, mark, chunk->address + at + (uint64_t)(int32_t)number);
     }
 }
 
 static bool search_data(const struct chunk *chunk, void *context)
 {
-    mark_numbers(context, chunk, true);
+    mark_numbers(context, chunk, MARK_TAKEN, true);
+    return true;
+}
+
+static bool search_exports(const struct chunk *chunk, void *context)
+{
+    mark_numbers(context, chunk, MARK_EXPORTED, false);
     return true;
 }
 
@@ -75,7 +83,7 @@ static bool search_code(const struct chunk *chunk, void *context)
     uint64_t base = chunk->address - index->start;
     int64_t to;
 
-    mark_numbers(index, chunk, false);
+    mark_numbers(index, chunk, MARK_TAKEN, false);
     for (size_t at = 0;
          (at = arch_find_reference(chunk->bytes, chunk->available, at, &to)) < chunk->size; at++)
         set_mark(index, MARK_TAKEN, chunk->address + (uint64_t)to);
@@ -125,14 +133,29 @@ static struct references *search_module(const struct module *module)
         index->marks[i] = xcalloc(index->size / CHAR_BIT + 1, 1);
     index->buckets = xcalloc(index->size / BUCKET_SIZE + 1, sizeof(*index->buckets));
     vec_each (section, &sections) {
+        bool is_exports = strcmp(section->name, ".dynsym") == 0;
+
         /* The unwind tables name every function, and call none. */
         if (index->size && strncmp(section->name, ".eh_frame", strlen(".eh_frame")) != 0 &&
-            !code_read_section(module, section, section->is_code ? search_code : search_data,
+            !code_read_section(module, section,
+                               section->is_code ? search_code
+                               : is_exports     ? search_exports
+                                                : search_data,
                                index))
             index->size = 0;
     }
     vec_free(&sections);
     return index;
+}
+
+static const struct references *references_of(struct planner *planner)
+{
+    return planner->references = planner->references ?: search_module(planner->module);
+}
+
+bool callers_may_use_pointer(struct planner *planner, uint64_t address)
+{
+    return has_mark(references_of(planner), MARK_TAKEN, address);
 }
 
 /* Decodes the instruction that holds the byte at `address`, if it is surely code. */
@@ -230,13 +253,12 @@ bool callers_add_sites(site_list *sites, struct planner *planner, const struct f
 
     if (!is_eligible(flow, request))
         return false;
-    if (!planner->references)
-        planner->references = search_module(planner->module);
 
-    const struct references *index = planner->references;
+    const struct references *index = references_of(planner);
     uint64_t place = address - index->start;
 
-    if (place >= index->size || has_mark(index, MARK_TAKEN, address))
+    if (place >= index->size || has_mark(index, MARK_TAKEN, address) ||
+        has_mark(index, MARK_EXPORTED, address))
         return false;
     for (uint32_t next = index->buckets[place / BUCKET_SIZE]; next;) {
         const struct transfer *transfer = &index->transfers.items[next - 1];

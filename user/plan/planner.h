@@ -73,6 +73,8 @@ void neighbours_free(struct planner *planner);
 /* callers.c: gives the function an entry on each call of it, if all of them can be found. */
 bool callers_add_sites(site_list *sites, struct planner *planner, const struct flow *flow,
                        const struct plan_request *request);
+/* Whether the module is seen to keep this address, other than to export it. */
+bool callers_may_use_pointer(struct planner *planner, uint64_t address);
 void callers_free(struct planner *planner);
 
 /* names.c: what the functions of the C library and of the runtimes are known to do. */

@@ -11,7 +11,6 @@
 
 #define MAX_VISITS 64
 #define MAX_INSTRUCTIONS 8192
-#define MAX_CYCLE 3
 #define MAX_CYCLE_FUNCTION_SIZE 8192
 #define MAX_CYCLE_BYTES 32768
 
@@ -137,23 +136,20 @@ static void add_if_small(struct search *search, const struct call *call, size_t 
 static const char *find_near_trouble(struct planner *planner, struct summary *root)
 {
     struct search search;
-    size_t level_end = 1;
     size_t bytes = 0;
-    unsigned length = 1;
 
     search_start(&search, planner, root);
     for (size_t i = 0; i < search.count; i++) {
-        if (i == level_end) {
-            level_end = search.count;
-            length++;
-        }
         if (i && search.queue[i]->reads_callers_frame)
-            return blame(&search, i, "calls", "walks the stack");
+            return blame(&search, i, "can reach", "walks the stack");
         each_call (call, search.queue[i]) {
             if (call->callee.address == root->address)
                 return "it is recursive, and a thread can have only 64 return probes pending";
-            if (length < MAX_CYCLE)
-                add_if_small(&search, call, &bytes);
+            if (!i && !call->callee.address && !call->callee.import && !call->is_tail &&
+                callers_may_use_pointer(planner, root->address))
+                return "it may call itself through a pointer, and a thread can have only 64 return "
+                       "probes pending";
+            add_if_small(&search, call, &bytes);
         }
     }
     return NULL;

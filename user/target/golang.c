@@ -158,9 +158,18 @@ bool golang_holds(struct module *module, uint64_t address)
 static bool is_register_assembly(const char *name)
 {
     static const char *const prefixes[] = {
-        "runtime.mem",   "runtime.strhash",          "runtime.cmpstring",
-        "runtime.mcall", "runtime.gcWriteBarrier",   "runtime.panic",
-        "runtime.duff",  "internal/bytealg.Compare",
+        "runtime.mem",
+        "runtime.strhash",
+        "runtime.cmpstring",
+        "runtime.mcall",
+        "runtime.gcWriteBarrier",
+        "runtime.panic",
+        "runtime.duff",
+        "internal/bytealg.Compare",
+        "aeshashbody",
+        "memeqbody",
+        "cmpbody",
+        "gcWriteBarrier",
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {

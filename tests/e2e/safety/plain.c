@@ -93,18 +93,23 @@ Test(plain, a_function_reads_its_return_address)
 
 Test(plain, recursion_1000_deep)
 {
-    struct json_object *report = time_unharmed(target, "recursion", "2000", ARGV("descends"));
+    struct json_object *report = time_unharmed(target, "recursion", "3000", ARGV("descends"));
 
     expect_calls(report, "descends", 1000);
     expect_unwound(report, 0);
     expect_reason(target, "descends", "recursive");
 }
 
-Test(plain, recursion_through_a_pointer_is_accounted_for)
+Test(plain, recursion_through_a_pointer)
 {
-    struct json_object *report = time_unharmed(target, "recursion", "2000", ARGV("circles"));
+    expect_calls(time_unharmed(target, "recursion", "3000", ARGV("circles")), "circles", 1000);
+}
 
-    cr_expect_eq(get_int(find_metric(report, "circles"), "count") + count_lost(report, NULL), 1000,
+Test(plain, recursion_that_is_not_foreseen_is_accounted_for)
+{
+    struct json_object *report = time_unharmed(target, "recursion", "3000", ARGV("spirals"));
+
+    cr_expect_eq(get_int(find_metric(report, "spirals"), "count") + count_lost(report, NULL), 1000,
                  "%s", show_json(report));
 }
 

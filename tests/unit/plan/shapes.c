@@ -185,10 +185,11 @@ Test(shapes, a_return_address_in_use_is_left_alone)
     expect_own_exits("forks_in_place", CALM(), "changes stacks");
 }
 
-Test(shapes, only_a_short_cycle_loses_the_return_probe)
+Test(shapes, recursion_loses_the_return_probe)
 {
     expect_own_exits("ping", CALM(), "recursive");
-    expect_sites("ring_0", CALM(), "entry push+0; return probe");
+    expect_own_exits("ring_0", CALM(), "recursive");
+    expect_own_exits("visits", CALM(), "may call itself through a pointer");
 }
 
 Test(shapes, what_never_returns_has_no_exit)

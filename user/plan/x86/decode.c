@@ -223,7 +223,8 @@ bool arch_decode(const uint8_t *bytes, size_t available, uint64_t address, struc
         return false;
     *code = (struct instruction){
         .address = address,
-        .mnemonic = ZydisMnemonicGetString(raw.mnemonic),
+        .mnemonic =
+            raw.attributes & ZYDIS_ATTRIB_HAS_LOCK ? "lock" : ZydisMnemonicGetString(raw.mnemonic),
         .to = none,
         .from = none,
         .length = raw.length,
