@@ -148,7 +148,8 @@ int command_dispatch(int argc, char **argv)
         print_help(stderr);
         return EXIT_USAGE;
     }
-    if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0)
+    if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0 ||
+        strcmp(argv[1], "version") == 0)
         return print_version();
     if (!asks_for_help(argv[1]))
         return run_command(argc - 1, argv + 1);

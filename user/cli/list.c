@@ -30,6 +30,11 @@ struct subject {
     struct module *file;
 };
 
+static error_t refuse_no_subject(void)
+{
+    return usage_error("say what to list: -p PID, --file ELF, or --packs for the packs");
+}
+
 static error_t check(const struct list_options *options)
 {
     bool has_subject = options->pid || options->file;
@@ -40,8 +45,8 @@ static error_t check(const struct list_options *options)
         return usage_error("--pack prints a built-in pack, and takes nothing else");
     if (options->only_packs && options->pattern)
         return usage_error("--packs takes no pattern; to print a pack, give --pack NAME");
-    if (!has_subject && !options->pack && !options->only_packs)
-        return usage_error("say what to list: -p PID, --file ELF, or --packs for the packs");
+    if (!has_subject && !options->pack && !options->only_packs && !options->pattern)
+        return refuse_no_subject();
     return 0;
 }
 
@@ -152,7 +157,22 @@ static int add_probes(struct buffer *out, const struct list_options *options,
     auto_free char *why = subject->process ? match_explain_miss(probe, subject->process)
                                            : match_explain_miss_in_file(probe, subject->file);
 
+    if (!probe->provider && !strpbrk(probe->pattern, "*?["))
+        return fail(-ENOENT, "%s\nTo search for part of a name, write '*%s*'.", why,
+                    probe->pattern);
     return fail(-ENOENT, "%s", why);
+}
+
+/* With no target, a path in the pattern is one: `list /bin/ls`, `list 'uprobe:/bin/ls:*'`. */
+static int take_file_from_pattern(struct list_options *options, struct probe_spec *probe)
+{
+    options->file = probe->module ?: probe->pattern;
+    if (!strchr(options->file, '/'))
+        return -refuse_no_subject();
+    if (!probe->module)
+        probe->pattern = "*";
+    probe->module = NULL;
+    return 0;
 }
 
 static int open_subject(const struct list_options *options, struct subject *subject)
@@ -175,14 +195,16 @@ static void close_subject(struct subject *subject)
         module_cache_free(subject->cache);
 }
 
-static int add_listing(struct buffer *out, const struct list_options *options)
+static int add_listing(struct buffer *out, struct list_options *options)
 {
     struct arena *arena = arena_new();
     struct subject subject = {0};
     struct probe_spec probe;
-    int error =
-        read_pattern(arena, options->pattern ?: "*", &probe) ?: open_subject(options, &subject);
+    int error = read_pattern(arena, options->pattern ?: "*", &probe);
 
+    if (!error && options->pattern && !options->pid && !options->file)
+        error = take_file_from_pattern(options, &probe);
+    error = error ?: open_subject(options, &subject);
     if (!error && !options->only_packs)
         error = add_probes(out, options, &probe, &subject);
     if (!error && !options->pattern)
@@ -207,7 +229,7 @@ int command_list(int argc, char **argv)
     static const struct argp argp = {
         .options = table,
         .parser = parse,
-        .args_doc = "[PATTERN] (-p PID | --file ELF)\n--packs | --pack NAME",
+        .args_doc = "[PATTERN] (-p PID | --file ELF)\nPATH[:PATTERN]\n--packs | --pack NAME",
         .doc = "List the functions and USDT markers that can be probed, and the packs that apply. "
                "Needs no BPF privilege.\v"
                "Examples:\n"

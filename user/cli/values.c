@@ -3,6 +3,7 @@
 #include "cli/command.h"
 
 #include <inttypes.h>
+#include <libiberty/safe-ctype.h>
 #include <limits.h>
 #include <math.h>
 
@@ -99,8 +100,8 @@ int value_pids(const char *option, const char *text, pid_list *pids)
         uint64_t pid = 0;
 
         if (!read_whole(word, &pid) || pid == 0 || pid > INT_MAX)
-            return usage_error("%s takes process ids such as 1234 or 12,34, not '%s'", option,
-                               word);
+            return usage_error("%s takes process ids such as 1234 or 12,34, not '%s'%s", option,
+                               word, ISALPHA(*word) ? "; `pidof NAME` prints them" : "");
         add_pid(pids, (pid_t)pid);
     }
     return 0;

@@ -35,10 +35,11 @@ static int explain_unreadable(const struct process *process, int error, const ch
     if (problem)
         return fail(error, "cannot probe process %d: %s", pid, problem);
     if (error == -EACCES || error == -EPERM)
-        return fail(error,
-                    "no permission to read process %d; run as root, as its user, or with "
-                    "CAP_SYS_PTRACE",
-                    pid);
+        return fail(
+            error,
+            "no permission to read process %d: run utally with sudo, or with CAP_SYS_PTRACE "
+            "(and CAP_BPF and CAP_PERFMON, to attach probes)",
+            pid);
     if (error == -EBADF)
         return fail(error, "/proc does not show this pid namespace; mount one that does, or run "
                            "with CAP_SYS_ADMIN");

@@ -18,6 +18,18 @@ Test(list, names_overloads_once_and_demangled)
     cr_expect_str_eq(list_file("shop::*"), "listed:shop::price\n");
 }
 
+Test(list, takes_the_file_from_a_path_in_the_pattern)
+{
+    const char *path = fixture_path("cli/listed");
+
+    cr_expect_str_eq(listing(utally_run("list", textf("uprobe:%s:shop::*", path))),
+                     list_file("shop::*"));
+    cr_expect_str_eq(listing(utally_run("list", textf("usdt:%s:*", path))), list_file("usdt:*"));
+    cr_expect_str_eq(listing(utally_run("list", path)), list_file("*"));
+    expect_exit(utally_run("list", "libc:read"), 2, "-p PID");
+    expect_exit(utally_run("list", textf("%s:shop", path)), 1, "'*shop*'");
+}
+
 Test(list, in_the_long_form_agrees_with_nm)
 {
     const char *path = fixture_path("cli/listed");
