@@ -3,6 +3,7 @@
 
 #include "hooks.h"
 #include "methods.h"
+#include "quick.h"
 
 #define FIRST_INTERPRETED_POSITION (1ULL << 62)
 
@@ -69,7 +70,7 @@ GLOBAL int frame_open(struct hit *hit, struct thread *thread, const struct actio
     bool is_probed = action->flags & ACTION_RETURN_PROBE;
     __u32 returns = (parent ? parent->returns : 0U) + (is_probed && !hit->wants_return);
 
-    if (!tally || (is_probed && !return_probe_ready(action, tally, returns)))
+    if (!tally || (is_probed && !return_probe_ready(action, tally, returns + thread->quick_depth)))
         return 0;
     if (parent && parent->depth >= MAX_DEPTH - 1) {
         lose(LOSS_TOO_DEEP);
@@ -94,19 +95,30 @@ GLOBAL int frame_open(struct hit *hit, struct thread *thread, const struct actio
     frame->function = action->function;
     frame->flags = action->flags;
     frame->returns = (__u8)returns;
-    if (hit->stack == STACK_NATIVE)
+    if (hit->stack != STACK_NATIVE)
+        frame->stack_pointer = hit->stack_pointer;
+    else if (!is_probed)
         frame->return_address = return_address_at(hit, hit->position);
-    else
-        frame->stack_pointer = hit_register(hit, CPU_STACK_POINTER);
-    if (action->flags & ACTION_PROFILE)
-        method_enter(hit, action, frame, top);
-    else if (hit->present)
-        __builtin_memcpy(frame->captures, hit->values, sizeof(frame->captures));
     *top = key;
     hit->wants_return |= is_probed;
+    if (action->flags & ACTION_PROFILE)
+        return 1;
+    if (hit->present)
+        __builtin_memcpy(frame->captures, hit->values, sizeof(frame->captures));
     hit_stamp(hit, thread);
     frame->start = hit->now;
     return 1;
+}
+
+/* One calls neither from the other, since Linux 6.1 would find that too much stack. */
+static __always_inline bool frame_begin(struct hit *hit, struct thread *thread,
+                                        const struct action *action, __u32 action_id)
+{
+    if (!frame_open(hit, thread, action, action_id))
+        return false;
+    if (abilities & ABLE_METHODS && action->flags & ACTION_PROFILE)
+        method_enter(hit, thread, action);
+    return true;
 }
 
 /* Makes the frames at hit->position the top of the stack. Returns whether there are any. */
@@ -114,8 +126,6 @@ GLOBAL int frames_reach(const struct hit *hit, struct frame_key *top)
 {
     if (!hit || !top)
         return 0;
-    if (top->position == hit->position)
-        return 1;
 
     struct frame_key key = {
         .owner = hit->owner, .position = hit->position, .process = hit->process};
@@ -139,16 +149,13 @@ GLOBAL int frames_reach(const struct hit *hit, struct frame_key *top)
 }
 
 /* Closes the top frame if it is at hit->position. Returns whether to stop. */
-GLOBAL int frame_close(struct hit *hit, struct thread *thread)
+static __always_inline bool frame_close(struct hit *hit, struct thread *thread)
 {
-    if (!hit || !thread)
-        return 1;
-
     struct frame_key *top = stack_top(hit, thread);
     struct frame *frame = top->position == hit->position ? frame_at(top) : NULL;
 
     if (!frame || (hit->exit == EXIT_BY_JUMP && frame->flags & ACTION_RETURN_PROBE))
-        return 1;
+        return true;
 
     struct tally_entry *tally = array_at(&tallies, frame->tally);
 
@@ -157,11 +164,11 @@ GLOBAL int frame_close(struct hit *hit, struct thread *thread)
         (hit->exit != EXIT_BY_RETURN && hit->stack == STACK_NATIVE &&
          !frame_is_intact(frame, return_address_at(hit, hit->position)))) {
         stack_pop(top, frame, FRAME_LOST);
-        return 0;
+        return false;
     }
     if (hit->exit == EXIT_BY_JUMP)
         __sync_fetch_and_add(&tally->tail_exits, 1);
-    if (frame->node) {
+    if (abilities & ABLE_METHODS && frame->node) {
         method_leave(hit, frame);
     } else if (!(frame->flags & ACTION_PROFILE)) {
         const struct action *opened = array_at(&actions, frame->action);
@@ -171,7 +178,7 @@ GLOBAL int frame_close(struct hit *hit, struct thread *thread)
             hook_run(hit, thread, array_at(&actions, opened->on_return), frame);
     }
     stack_pop(top, frame, FRAME_RETURNED);
-    return 0;
+    return top->position != hit->position;
 }
 
 struct close_loop {
@@ -182,7 +189,7 @@ struct close_loop {
 static long close_turn(__u32 turn, struct close_loop *loop)
 {
     (void)turn;
-    return frame_close(loop->hit, loop->thread) != 0;
+    return frame_close(loop->hit, loop->thread);
 }
 
 static __always_inline void frames_close(struct hit *hit, struct thread *thread)
@@ -190,24 +197,32 @@ static __always_inline void frames_close(struct hit *hit, struct thread *thread)
     struct close_loop loop = {.hit = hit, .thread = thread};
 
     hit_stamp(hit, thread);
-    if (frames_reach(hit, stack_top(hit, thread)))
+
+    struct frame_key *top = stack_top(hit, thread);
+
+    if (top->position == hit->position || frames_reach(hit, top))
         bpf_loop(MAX_DEPTH + 1, close_turn, &loop, 0);
+    if (thread->quick_depth && hit->stack == STACK_NATIVE && hit->exit != EXIT_BY_JUMP &&
+        (hit->exit == EXIT_BY_RETURN || is_return_trampoline(address_at(hit->position))))
+        quick_unwind(thread, hit->position, hit->now.wall);
 }
 
 static __always_inline void hit_locate(struct hit *hit, const struct action *action)
 {
-    hit->position =
-        hit_register(hit, CPU_STACK_POINTER) + (__u64)(__s64)action->sp_offset - hit->stack_top;
+    hit->position = hit->stack_pointer + (__u64)(__s64)action->sp_offset - hit->stack_top;
 }
 
 static __always_inline void call_enter(struct hit *hit, struct thread *thread,
                                        const struct action *action, __u32 action_id)
 {
     hit_locate(hit, action);
-    if (!hit->settled)
-        stack_settle(hit, stack_top(hit, thread), action->function);
+
+    struct frame_key *top = stack_top(hit, thread);
+
+    if (!hit->settled && top->position && !stack_settle_top(hit, top, action->function))
+        stack_settle(hit, top, action->function);
     hit->settled = true;
-    frame_open(hit, thread, action, action_id);
+    frame_begin(hit, thread, action, action_id);
 }
 
 /* Interpreted methods have a stack of their own, on which a position is just a depth. */
@@ -231,7 +246,7 @@ static __always_inline void method_start(struct hit *hit, struct thread *thread,
     hit->position = (interpreted_stack(hit, thread)->position ?: FIRST_INTERPRETED_POSITION) - 1;
     if (thread->skipped_methods)
         lose(LOSS_TOO_DEEP);
-    if (thread->skipped_methods || !frame_open(hit, thread, action, action_id))
+    if (thread->skipped_methods || !frame_begin(hit, thread, action, action_id))
         thread->skipped_methods++;
     hit->stack = STACK_NATIVE;
     hit->owner = 0;
@@ -253,5 +268,5 @@ static __always_inline void method_stop(struct hit *hit, struct thread *thread,
     if (hit->position)
         hit->exit = EXIT_BY_SITE;
     else /* it began before the probes did, and so cannot leave callees running */
-        stack_abandon(top, hit_register(hit, CPU_STACK_POINTER));
+        stack_abandon(top, hit->stack_pointer);
 }

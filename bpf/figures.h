@@ -20,7 +20,7 @@ static __always_inline __u32 node_ceiling(__u32 kind)
     }
 }
 
-static __always_inline __u32 node_create(const struct node_key *key)
+static __always_inline __u32 node_create(void *index, const struct short_key *key, bool is_short)
 {
     struct control *shared = array_at(&control, 0);
 
@@ -32,21 +32,37 @@ static __always_inline __u32 node_create(const struct node_key *key)
 
     if (!node)
         return 0;
-    node->key = *key;
+    __builtin_memcpy(&node->key, key, is_short ? sizeof(*key) : sizeof(node->key));
     __sync_fetch_and_or(&node->ready, 1);
     /* Losing a race here leaves two nodes with one key, which user space adds together. */
-    bpf_map_update_elem(&node_index, key, &id, BPF_NOEXIST);
+    bpf_map_update_elem(index, key, &id, BPF_NOEXIST);
     return id;
 }
 
-/* These two return 0 if there is no room. */
-GLOBAL __u32 node_get(__u32 owner, __u32 kind, __u32 part, __u64 label)
+/* These three return 0 if there is no room. */
+GLOBAL __u32 node_search(__u32 owner, __u32 kind, __u32 part, __u64 label)
 {
-    struct node_key key = {
-        .owner = owner, .kind = (__u16)kind, .part = (__u16)part, .labels = {label}};
+    struct short_key key = {owner, (__u16)kind, (__u16)part, label};
     const __u32 *id = bpf_map_lookup_elem(&node_index, &key);
 
-    return id ? *id : node_create(&key);
+    return id ? *id : node_create(&node_index, &key, true);
+}
+
+/* First tries the node that was last found for a key like this, which takes no call. */
+static __always_inline __u32 node_get(__u32 owner, __u32 kind, __u32 part, __u32 label)
+{
+    __u32 *hint = array_at(&node_hints, (owner * 0x9e3779b1U + (part + label) * 0x85ebca6bU) >>
+                                            (32 - NODE_HINT_BITS));
+    __u32 id = hint ? READ_ONCE(*hint) : 0;
+    const struct node *node = array_at(&nodes, id);
+
+    if (node && node->key.owner == owner && node->key.kind == kind && node->key.part == part &&
+        node->key.labels[0] == label)
+        return id;
+    id = node_search(owner, kind, part, label);
+    if (hint)
+        *hint = id;
+    return id;
 }
 
 GLOBAL __u32 labelled_row(const struct hit *hit, struct tally_entry *tally, __u32 tally_id)
@@ -59,26 +75,26 @@ GLOBAL __u32 labelled_row(const struct hit *hit, struct tally_entry *tally, __u3
     for (int i = 0; i < LABEL_SLOTS; i++)
         key.labels[i] = hit->values[i] & (0 - (__u64)(hit->present >> i & 1));
 
-    const __u32 *id = bpf_map_lookup_elem(&node_index, &key);
+    const __u32 *id = bpf_map_lookup_elem(&row_index, &key);
 
     if (id)
         return *id;
     if (tally->rows >= tally->row_limit)
         return 0;
     __sync_fetch_and_add(&tally->rows, 1);
-    return node_create(&key);
+    return node_create(&row_index, (const void *)&key, false);
 }
 
 static __always_inline __u32 row_for(const struct hit *hit, struct tally_entry *tally, __u32 id)
 {
-    bool labelled = tally->flags & TALLY_LABELLED;
+    bool labelled = abilities & ABLE_EXPRESSIONS && tally->flags & TALLY_LABELLED;
     __u32 row = labelled ? labelled_row(hit, tally, id) : 0;
 
     if (row)
         return row;
     row = tally->home;
     if (!row)
-        tally->home = row = node_get(id, NODE_HOME, 0, 0);
+        tally->home = row = node_search(id, NODE_HOME, 0, 0);
     if (!row || labelled)
         lose(row ? LOSS_ROWS_FULL : LOSS_TABLE_FULL);
     return row;
@@ -118,9 +134,9 @@ GLOBAL int raise_to(__u64 *extreme, __u64 value)
     return 0;
 }
 
-GLOBAL __u32 bucket_for(const struct bucket_layout *layout, __s64 value)
+GLOBAL __u32 linear_bucket_for(const struct bucket_layout *layout, __s64 value)
 {
-    return layout ? bucket_index(layout, value) : 0;
+    return layout ? bucket_linear(layout, value) : 0;
 }
 
 GLOBAL int histogram_add(__u32 id, const struct tally_entry *tally, __s64 value)
@@ -128,7 +144,8 @@ GLOBAL int histogram_add(__u32 id, const struct tally_entry *tally, __s64 value)
     if (!tally)
         return 0;
 
-    __u32 bucket = bucket_for(&tally->layout, value);
+    __u32 bucket =
+        tally->layout.count ? linear_bucket_for(&tally->layout, value) : bucket_log_linear(value);
     __u32 buckets_id = id ? node_get(id, NODE_BUCKETS, bucket / NODE_CELLS, 0) : 0;
     struct node *node = array_at(&nodes, id);
     __u64 ordered = (__u64)value ^ SIGN_BIT;
@@ -185,13 +202,12 @@ static __always_inline void event_send(const struct hit *hit, __u32 tally_id)
 static __always_inline void task_add(__u32 row, const struct tally_entry *tally, __u64 execution,
                                      __u64 wait)
 {
-    histogram_add(node_get(row, NODE_SERIES, SERIES_WAIT, 0), tally, (__s64)wait);
-    histogram_add(node_get(row, NODE_SERIES, SERIES_LIFE, 0), tally, (__s64)(wait + execution));
-    histogram_add(node_get(row, NODE_SERIES, SERIES_EXECUTION, 0), tally, (__s64)execution);
+    histogram_add(node_search(row, NODE_SERIES, SERIES_WAIT, 0), tally, (__s64)wait);
+    histogram_add(node_search(row, NODE_SERIES, SERIES_LIFE, 0), tally, (__s64)(wait + execution));
+    histogram_add(node_search(row, NODE_SERIES, SERIES_EXECUTION, 0), tally, (__s64)execution);
 }
 
-/* `wait` is that of a task. */
-GLOBAL int record_add(const struct hit *hit, struct tally_entry *tally, __u32 tally_id, __u64 wait)
+GLOBAL int record_add(const struct hit *hit, struct tally_entry *tally, __u32 tally_id)
 {
     if (!hit || !tally)
         return 0;
@@ -227,8 +243,8 @@ GLOBAL int record_add(const struct hit *hit, struct tally_entry *tally, __u32 ta
             node->highest = value;
             READ_ONCE(node->lowest) = bpf_ktime_get_ns();
         }
-    } else if (tally->sink == SINK_TASK) {
-        task_add(row, tally, value, wait);
+    } else if (abilities & ABLE_SPANS && tally->sink == SINK_TASK) {
+        task_add(row, tally, value, hit->wait);
     } else {
         histogram_add(row, tally, (__s64)value);
     }

@@ -15,12 +15,16 @@
 
 struct hit {
     __u64 registers; /* the address of struct pt_regs */
+    __u64 stack_pointer;
     __u64 owner;     /* as in struct frame_key */
     __u64 stack_top; /* added to a position to give its address */
     __u64 position;
     struct instant now;
     __u64 duration;
-    __u64 key;
+    union {
+        __u64 key;  /* of a span, until that is closed */
+        __u64 wait; /* of a task, from then on */
+    };
     __u64 values[RECORD_SLOTS];
     __u32 tid;
     __u16 process;

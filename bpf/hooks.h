@@ -15,7 +15,6 @@ GLOBAL int hook_run(struct hit *hit, struct thread *thread, const struct action 
         return RUN_FILTERED;
 
     struct tally_entry *tally = array_at(&tallies, action->tally);
-    __s64 wait = 0;
 
     if (!tally || !(tally->epoch & 1))
         return RUN_FILTERED;
@@ -28,24 +27,22 @@ GLOBAL int hook_run(struct hit *hit, struct thread *thread, const struct action 
 
     enum run_result result = machine_run(hit, frame, action->filter);
 
-    if (result == RUN_DONE && action->op == OP_STOP) {
-        wait = span_close(hit, tally, action->tally);
-        if (wait < 0)
-            return RUN_FILTERED;
-    }
+    if (abilities & ABLE_SPANS && result == RUN_DONE && action->op == OP_STOP &&
+        !span_close(hit, tally, action->tally))
+        return RUN_FILTERED;
     if (result == RUN_DONE)
         result = machine_run(hit, frame, action->fill);
 
-    if (action->op == OP_START || action->op == OP_ENQUEUE) {
+    if (abilities & ABLE_SPANS && (action->op == OP_START || action->op == OP_ENQUEUE)) {
         hit_stamp(hit, thread);
         if (result == RUN_DONE || action->flags & ACTION_PAIRED)
             span_open(hit, action, tally, result == RUN_DONE ? 0 : SPAN_IGNORED);
     } else if (result != RUN_DONE) {
         return (int)result;
-    } else if (action->op == OP_UPDATE) {
+    } else if (abilities & ABLE_SPANS && action->op == OP_UPDATE) {
         span_update(hit, action->tally);
     } else if (action->op == OP_RECORD || action->op == OP_STOP) {
-        record_add(hit, tally, action->tally, (__u64)wait);
+        record_add(hit, tally, action->tally);
     }
     return (int)result;
 }

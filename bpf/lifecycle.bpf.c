@@ -46,8 +46,10 @@ int learn_namespace(void *context)
     struct task_struct *task = current_task();
 
     (void)context;
-    if (shared)
-        shared->namespace_level = BPF_CORE_READ(task, thread_pid, level);
+    if (!shared)
+        return 0;
+    shared->namespace_level = BPF_CORE_READ(task, thread_pid, level);
+    shared->thread_pointer_offset = bpf_core_field_offset(task->thread.fsbase);
     return 0;
 }
 

@@ -13,7 +13,6 @@ enum run_result {
 struct machine {
     __u64 stack[MACHINE_DEPTH]; /* the top is first */
     __u32 next;
-    __u32 result;
 };
 
 static __always_inline void machine_push(struct machine *machine, __u64 value)
@@ -75,6 +74,17 @@ GLOBAL __u64 variable_access(const struct step *step, __u32 process, __u32 store
     return shared && shared->set >> index & 1 ? shared->values[index] : (__u64)step->operand;
 }
 
+static __always_inline __u64 thread_pointer(void)
+{
+    const struct control *shared = array_at(&control, 0);
+    __u64 value = 0;
+
+    if (shared)
+        bpf_probe_read_kernel(&value, sizeof(value),
+                              (char *)bpf_get_current_task() + shared->thread_pointer_offset);
+    return value;
+}
+
 static __always_inline __u64 step_source(const struct hit *hit, const struct frame *frame,
                                          const struct step *step)
 {
@@ -98,7 +108,7 @@ static __always_inline __u64 step_source(const struct hit *hit, const struct fra
     case STEP_THREAD:
         return string_comm(text_thread_id(hit->process, hit->tid), step->flag);
     case STEP_THREAD_POINTER:
-        return bpf_get_current_task_btf()->thread.fsbase;
+        return thread_pointer();
     case STEP_VARIABLE:
         return variable_access(step, hit->process, false, 0);
     default:
@@ -212,27 +222,17 @@ GLOBAL int machine_step(struct machine *machine, struct hit *hit, const struct f
     return (int)step_popping(hit, step, machine->stack, machine_pop(machine));
 }
 
-struct machine_loop {
-    struct machine machine;
-    struct hit *hit;
-    const struct frame *frame;
-};
-
-static long machine_turn(__u32 turn, struct machine_loop *loop)
-{
-    (void)turn;
-    loop->machine.result = (__u32)machine_step(&loop->machine, loop->hit, loop->frame);
-    return loop->machine.result != RUN_MORE;
-}
-
 static __always_inline enum run_result machine_run(struct hit *hit, const struct frame *frame,
                                                    __u32 first)
 {
-    if (!first)
+    if (!(abilities & ABLE_EXPRESSIONS) || !first)
         return RUN_DONE;
 
-    struct machine_loop loop = {.machine.next = first, .hit = hit, .frame = frame};
+    struct machine machine = {.next = first};
+    int result = RUN_MORE;
 
-    bpf_loop(MAX_STEPS_PER_RUN, machine_turn, &loop, 0);
-    return loop.machine.result;
+#pragma clang loop unroll(disable)
+    for (int turn = 0; turn < MAX_STEPS_PER_RUN && result == RUN_MORE; turn++)
+        result = machine_step(&machine, hit, frame);
+    return (enum run_result)result;
 }

@@ -15,7 +15,9 @@ SHARED_ARRAY(processes, struct process_entry, MAX_PROCESSES);
 MAP(variables, BPF_MAP_TYPE_ARRAY, 0, __u32, struct variables, 1);
 
 SHARED_ARRAY(nodes, struct node, 1);
-HASH(node_index, struct node_key, __u32, 1);
+HASH(row_index, struct node_key, __u32, 1);
+HASH(node_index, struct short_key, __u32, 1);
+MAP(node_hints, BPF_MAP_TYPE_ARRAY, 0, __u32, __u32, 1 << NODE_HINT_BITS);
 MAP(cpu_cells, BPF_MAP_TYPE_PERCPU_ARRAY, 0, __u32, struct cell_page, 1);
 MAP(shared_cells, BPF_MAP_TYPE_ARRAY, 0, __u32, struct cell_page, 1);
 MAP(counters, BPF_MAP_TYPE_PERCPU_ARRAY, 0, __u32, struct cpu_counters, 1);
@@ -27,6 +29,8 @@ HASH(frames, struct frame_key, struct frame, 1);
 HASH(spans, struct span_key, struct span, 1);
 
 MAP(no_programs, BPF_MAP_TYPE_PROG_ARRAY, 0, __u32, __u32, 1);
+
+const volatile __u32 abilities; /* a mask of enum ability */
 
 static const union {
     struct text text;

@@ -19,19 +19,16 @@ static __always_inline __u32 method_of(const struct hit *hit, const struct actio
     return (__u32)hash | 1U << 31;
 }
 
-/* `frame` holds its caller's row and path, and is not yet on the stack. */
-GLOBAL int method_enter(const struct hit *hit, const struct action *action, struct frame *frame,
-                        const struct frame_key *top)
+/* `frame` is the top one, and holds its caller's row and path. */
+static __always_inline void method_place(const struct hit *hit, const struct action *action,
+                                         struct frame *frame, const struct frame_key *top)
 {
-    if (!hit || !action || !frame)
-        return 0;
-
     struct tally_entry *tally = array_at(&tallies, action->tally);
     __u32 row = tally ? row_for(hit, tally, action->tally) : 0;
     __u32 caller = frame->row;
 
     if (!row)
-        return 0;
+        return;
     if (frame->path || !caller)
         frame->path = node_get(frame->path, NODE_PATH, 0, row);
     frame->row = row;
@@ -52,6 +49,22 @@ GLOBAL int method_enter(const struct hit *hit, const struct action *action, stru
     }
     frame->recursive = recursion == RECURSION_YES;
     frame->method = method;
+}
+
+/* Finishes the frame that has just been opened. */
+GLOBAL int method_enter(struct hit *hit, struct thread *thread, const struct action *action)
+{
+    if (!hit || !thread || !action)
+        return 0;
+
+    const struct frame_key *top = stack_top(hit, thread);
+    struct frame *frame = frame_at(top);
+
+    if (!frame)
+        return 0;
+    method_place(hit, action, frame, top);
+    hit_stamp(hit, thread);
+    frame->start = hit->now;
     return 0;
 }
 

@@ -159,14 +159,14 @@ GLOBAL int span_update(const struct hit *hit, __u32 tally_id)
     return 0;
 }
 
-/* Moves the span's record and duration into `hit`. Returns a task's wait, or -1 for no record. */
-GLOBAL __s64 span_close(struct hit *hit, const struct tally_entry *tally, __u32 tally_id)
+/* Moves the span's record and duration into `hit`. Returns whether there is a record. */
+GLOBAL int span_close(struct hit *hit, const struct tally_entry *tally, __u32 tally_id)
 {
     if (!hit || !tally)
-        return -1;
+        return 0;
 
     struct span_key key;
-    __s64 wait = -1;
+    bool has_record = false;
 
     span_key_of(hit, tally_id, &key);
 
@@ -178,7 +178,7 @@ GLOBAL __s64 span_close(struct hit *hit, const struct tally_entry *tally, __u32 
     }
     if (!span) {
         lose(tally->flags & TALLY_ENQUEUED ? LOSS_NO_ENQUEUE : LOSS_NO_START);
-        return -1;
+        return 0;
     }
     if (span->epoch != tally->epoch || span->flags & SPAN_IGNORED) {
         span_void(span, tally);
@@ -188,7 +188,8 @@ GLOBAL __s64 span_close(struct hit *hit, const struct tally_entry *tally, __u32 
         hit_time_since(hit, &span->start, tally);
         merge_values(hit->values, span->values, span->present);
         hit->present = span->present;
-        wait = (__s64)span->wait;
+        hit->wait = span->wait;
+        has_record = true;
     }
     bpf_map_delete_elem(&spans, &key);
     if (key.level) {
@@ -199,5 +200,5 @@ GLOBAL __s64 span_close(struct hit *hit, const struct tally_entry *tally, __u32 
         if (outermost && outermost->nested)
             outermost->nested--;
     }
-    return wait;
+    return has_record;
 }

@@ -34,12 +34,17 @@ static __always_inline void key_to_parent(struct frame_key *key, const struct fr
 }
 
 /* Returns 0 if it cannot be read. */
-static __always_inline __u64 return_address_at(const struct hit *hit, __u64 position)
+static __always_inline __u64 address_at(__u64 place)
 {
     __u64 address = 0;
 
-    bpf_probe_read_user(&address, sizeof(address), (const void *)(hit->stack_top + position));
+    bpf_probe_read_user(&address, sizeof(address), (const void *)place);
     return address;
+}
+
+static __always_inline __u64 return_address_at(const struct hit *hit, __u64 position)
+{
+    return address_at(hit->stack_top + position);
 }
 
 static __always_inline bool frame_is_void(const struct frame *frame)
@@ -111,6 +116,8 @@ static __always_inline enum frame_fate frame_judge(const struct hit *hit, const 
     if (is_deeper && (hit->owner || frame->flags & ACTION_RETURN_PROBE))
         return FRAME_LOST;
     if (!is_deeper && !entering)
+        return FRAME_STAYS;
+    if (position > hit->position && frame->flags & ACTION_RETURN_PROBE)
         return FRAME_STAYS;
 
     __u64 on_stack = return_address_at(hit, position);

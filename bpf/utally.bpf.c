@@ -7,19 +7,22 @@
 
 /*
  * The kernel's own filter lets through a child that shares the target's memory, and any process on
- * a perf event's return path.
+ * a perf event's return path. For those this returns 0.
  */
-static __always_inline bool hit_identify(struct hit *hit, const struct process_entry *process,
-                                         const struct control *shared)
+static __always_inline __u32 target_thread_id(const struct process_entry *process,
+                                              const struct control *shared)
 {
     struct bpf_pidns_info ids;
 
+    if (!shared->namespace_level) {
+        __u64 global = bpf_get_current_pid_tgid();
+
+        return global >> 32 == process->pid ? (__u32)global : 0;
+    }
     if (bpf_get_ns_current_pid_tgid(process->namespace_device, process->namespace_inode, &ids,
-                                    sizeof(ids)) ||
-        ids.tgid != process->inner_pid)
-        return false;
-    hit->tid = shared->global_ids ? (__u32)bpf_get_current_pid_tgid() : ids.pid;
-    return true;
+                                    sizeof(ids)))
+        return 0;
+    return ids.tgid == process->inner_pid ? ids.pid : 0;
 }
 
 /* While one link replaces another, both see each hit. The kernel runs the newer first. */
@@ -100,11 +103,12 @@ GLOBAL __u32 action_run(struct hit *hit, struct thread *thread, __u32 id)
     } else if (action->op == OP_HANDOFF) {
         if (thread)
             thread->handed_off = true;
-    } else if (hook_run(hit, thread, action, NULL) != RUN_DONE || action->op < OP_CALL) {
+    } else if (hook_run(hit, thread, action, NULL) != RUN_DONE || action->op < OP_CALL ||
+               !(abilities & ABLE_CALLS)) {
         return action->next;
     } else if (!thread) {
         lose(LOSS_TABLE_FULL);
-    } else if (action->op == OP_CALL) {
+    } else if (action->op == OP_CALL || !(abilities & ABLE_METHODS)) {
         call_enter(hit, thread, action, id);
     } else if (action->op == OP_METHOD_START) {
         method_start(hit, thread, action, id);
@@ -121,40 +125,26 @@ static __always_inline struct thread_key thread_key_of(const struct hit *hit, bo
     return (struct thread_key){.id = bpf_get_current_task()};
 }
 
-struct action_loop {
-    struct hit *hit;
-    struct thread *thread;
-    __u32 next;
-};
-
-static long action_turn(__u32 turn, struct action_loop *loop)
-{
-    (void)turn;
-    loop->next = action_run(loop->hit, loop->thread, loop->next);
-    return !loop->next;
-}
-
 static __always_inline void hit_run(struct hit *hit, const struct site *site, bool keeps_time)
 {
     bool in_goroutine = site->flags & SITE_GOROUTINE;
     bool needs_thread = site->flags & SITE_NEEDS_THREAD;
-    struct action_loop loop = {.hit = hit, .next = hit->exit ? 0 : site->action};
+    __u32 next = hit->exit ? 0 : site->action;
+    struct thread *thread = NULL;
 
     if (in_goroutine)
         hit_find_goroutine(hit);
     if (needs_thread || keeps_time) {
         struct thread_key key = thread_key_of(hit, in_goroutine);
 
-        loop.thread = thread_get(&key, needs_thread);
+        thread = thread_get(&key, needs_thread);
     }
-    if (loop.next)
-        bpf_loop(MAX_ACTIONS_PER_SITE, action_turn, &loop, 0);
-
-    struct thread *thread = loop.thread;
-
+#pragma clang loop unroll(disable)
+    for (int turn = 0; turn < MAX_ACTIONS_PER_SITE && next; turn++)
+        next = action_run(hit, thread, next);
     if (!thread)
         return;
-    if (hit->exit)
+    if (abilities & ABLE_CALLS && hit->exit)
         frames_close(hit, thread);
     thread->overhead += hit->now.cost;
 
@@ -164,6 +154,22 @@ static __always_inline void hit_run(struct hit *hit, const struct site *site, bo
 
         bpf_map_delete_elem(&threads, &key);
     }
+}
+
+/* Charges the hit, and returns whether a short cut has done the rest. */
+GLOBAL int hit_begin(struct site *site, __u64 stack_pointer, __u32 returns)
+{
+    struct control *shared = array_at(&control, 0);
+
+    if (!site || !shared)
+        return true;
+    hit_charge(site, shared, returns ? site->return_cost_ns : site->cost_ns);
+    if (!returns && site->flags & SITE_QUICK_COUNTER)
+        return quick_count(site, shared);
+    if (!(abilities & ABLE_CALLS) || !(site->flags & SITE_QUICK_TIMER))
+        return false;
+    return returns ? quick_return(site, position_after_return(stack_pointer))
+                   : quick_enter(site, shared, stack_pointer);
 }
 
 /* Returns 1 to tell a session link not to place a return probe; other links need 0. */
@@ -184,20 +190,24 @@ int on_hit(struct pt_regs *context)
         return 0;
     }
 
-    struct hit hit = {.registers = (__u64)context, .process = cookie.process};
+    __u32 tid = cookie.kind == LINK_DECOY ? 0 : target_thread_id(process, shared);
+    __u64 stack_pointer = context->registers[CPU_STACK_POINTER];
+    bool returns =
+        cookie.kind == LINK_RETURN || (in_session && bpf_get_func_ip(context) != address);
 
-    if (cookie.kind == LINK_DECOY || !hit_identify(&hit, process, shared))
+    if (!tid || (!returns && process->in_handover && hit_is_repeat(address, cookie.generation)))
         return in_session;
-    if (cookie.kind == LINK_RETURN || (in_session && bpf_get_func_ip(context) != address)) {
-        hit.exit = EXIT_BY_RETURN;
-        hit.position = position_after_return(context);
-        hit.now.cost = (__u32)shared->return_cost_ns;
-    } else if (process->in_handover && hit_is_repeat(address, cookie.generation)) {
-        return in_session;
-    } else {
-        hit.now.cost = (__u32)site->cost_ns;
-    }
-    hit_charge(site, shared, hit.now.cost);
+    if (hit_begin(site, stack_pointer, returns))
+        return 0;
+
+    struct hit hit = {.registers = (__u64)context,
+                      .stack_pointer = stack_pointer,
+                      .position = position_after_return(stack_pointer),
+                      .now.cost = returns ? site->return_cost_ns : site->cost_ns,
+                      .tid = tid,
+                      .process = cookie.process,
+                      .exit = returns ? EXIT_BY_RETURN : EXIT_NOT};
+
     hit_run(&hit, site, shared->keeps_time);
     return in_session && !hit.wants_return ? 1 : 0;
 }
@@ -210,14 +220,11 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
     struct thread *leaving = task_thread(context->args[1], false);
     struct thread *arriving = task_thread(context->args[2], false);
 
-    if (!leaving && !arriving)
-        return 0;
-
-    __u64 now = bpf_ktime_get_ns();
-
     if (leaving)
-        leaving->accounted_ns = now;
+        leaving->accounted_ns = bpf_ktime_get_ns();
     if (arriving) {
+        __u64 now = bpf_ktime_get_ns();
+
         arriving->off_cpu += now - arriving->accounted_ns;
         arriving->accounted_ns = now;
     }
@@ -258,8 +265,11 @@ int on_thread_end(void *context)
     (void)context;
     if (!thread)
         return 0;
-    stack_abandon(&thread->top[STACK_NATIVE], ~0ULL);
-    stack_abandon(&thread->top[STACK_INTERPRETED], ~0ULL);
+    if (abilities & ABLE_CALLS) {
+        stack_abandon(&thread->top[STACK_NATIVE], ~0ULL);
+        stack_abandon(&thread->top[STACK_INTERPRETED], ~0ULL);
+        quick_unwind(thread, ~0ULL, 0);
+    }
     bpf_map_delete_elem(&threads, &key);
     return 0;
 }

@@ -19,9 +19,9 @@ static __always_inline bool flags_satisfy(__u64 flags, __u32 code)
 }
 
 /* After a return, the return address has been popped. */
-static __always_inline __u64 position_after_return(const struct pt_regs *context)
+static __always_inline __u64 position_after_return(__u64 stack_pointer)
 {
-    return context->registers[CPU_STACK_POINTER] - sizeof(__u64);
+    return stack_pointer - sizeof(__u64);
 }
 
 /* A goroutine's descriptor starts with the bounds of its stack. */

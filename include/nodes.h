@@ -11,6 +11,7 @@
 
 #define NODE_CELLS 8
 #define PAGE_NODES 64
+#define NODE_HINT_BITS 14
 
 enum node_kind {
     NODE_ROW = 1, /* owner: a tally */
@@ -47,6 +48,14 @@ struct node_key {
     __u16 kind;
     __u16 part;
     __u64 labels[LABEL_SLOTS];
+};
+
+/* The start of a node_key, which is all of it but for a labelled row. */
+struct short_key {
+    __u32 owner;
+    __u16 kind;
+    __u16 part;
+    __u64 label;
 };
 
 enum recursion {

@@ -6,6 +6,7 @@
 #define MAX_DEPTH 2048
 #define MAX_SPAN_NESTING 64
 #define LEVEL_QUEUED 255
+#define QUICK_CALLS 4
 #define KERNEL_MAX_PENDING_RETURNS 64
 
 struct instant {
@@ -73,6 +74,15 @@ enum stack_kind {
     STACK_KINDS,
 };
 
+/* A call of a plain timer with a return probe, which cannot leave its thread. */
+struct quick_call {
+    __u64 position;
+    __u64 wall;
+    __u64 overhead;
+    __u32 tally;
+    __u32 epoch;
+};
+
 struct thread {
     struct frame_key top[STACK_KINDS];
     __u64 overhead;
@@ -83,8 +93,10 @@ struct thread {
     __u32 last_generation;
     __u32 clock;
     __u32 skipped_methods;
-    __u16 handed_off;
+    __u8 handed_off;
+    __u8 quick_depth;
     __u16 variables_set;
+    struct quick_call quick[QUICK_CALLS];
     __u64 variables[THREAD_VARIABLES];
 };
 

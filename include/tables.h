@@ -13,7 +13,7 @@
 #define RECORD_SLOTS 8
 #define VALUE_SLOT LABEL_SLOTS
 #define MAX_ACTIONS_PER_SITE 64
-#define MAX_STEPS_PER_RUN 512
+#define MAX_STEPS_PER_RUN 256
 #define MACHINE_DEPTH 4
 #define MAX_PROCESSES 4096
 #define PROCESS_VARIABLES 32
@@ -44,14 +44,26 @@ union cookie {
 enum site_flag {
     SITE_GOROUTINE = 1, /* calls belong to the goroutine, not to the thread */
     SITE_NEEDS_THREAD = 2,
+    SITE_QUICK_COUNTER = 4,
+    SITE_QUICK_TIMER = 8,
 };
 
 struct site {
     __u32 action;
-    __u16 flags;
-    __u16 unused;
-    __u64 cost_ns; /* from a hit's timestamp to the next one's, were there no code between */
+    __u32 flags;
+    __u32 quick_tally;
+    __u32 cost_ns; /* from a hit's timestamp to the next one's, were there no code between */
+    __u32 return_cost_ns;
+    __u32 unused;
     __u64 heat_ns;
+};
+
+/* The verifier drops the code of those that a session cannot need, which makes loading quicker. */
+enum ability {
+    ABLE_EXPRESSIONS = 1,
+    ABLE_CALLS = 2,
+    ABLE_SPANS = 4,
+    ABLE_METHODS = 8,
 };
 
 enum action_op {
@@ -213,15 +225,15 @@ struct cpu_counters {
 struct control {
     /* Written by user space. */
     __u64 alarm_at_ns;
-    __u64 return_cost_ns;
     __u64 code_changes_checked;
     __u32 node_capacity;
     __u32 per_cpu_nodes;
     __u32 keeps_time;
-    __u32 global_ids;
-    __u32 namespace_level;
+    __u32 namespace_level;       /* of utally's pid namespace; this and the next are learnt once */
+    __u32 thread_pointer_offset; /* in the kernel's task_struct */
     __u32 follows_forks;
     char wanted_name[16];
+    __u64 wanted_cgroup; /* its id, or 0 */
 
     /* Written by the kernel. */
     __u64 heat_ns;
@@ -230,12 +242,10 @@ struct control {
     __u32 renames;
     __u32 notices_lost;
     __u32 unused;
-
-    __u64 wanted_cgroup; /* its id, or 0; written by user space, and read by no probe */
 };
 
 _Static_assert(sizeof(union cookie) == 8, "a cookie is 64 bits");
-_Static_assert(sizeof(struct site) == 24, "layout");
+_Static_assert(sizeof(struct site) == 32, "layout");
 _Static_assert(sizeof(struct action) == 32, "layout");
 _Static_assert(sizeof(struct step) == 16, "layout");
 _Static_assert(sizeof(struct tally_entry) == 48, "layout");

@@ -78,7 +78,6 @@ void collector_forget(struct collector *collector, const struct target *target)
 {
     collector_catch_up(collector);
     events_forget(collector->events, target->attachment.slot);
-    collector->sweeper.has_departures = true;
 }
 
 /* The kernel's counters come first, so that nothing is both in them and found by the sweep. */

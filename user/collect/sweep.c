@@ -113,10 +113,20 @@ static void visit_span(struct pass *pass, const void *key_bytes, const void *val
 static void visit_thread(struct pass *pass, const void *key_bytes, const void *value)
 {
     const struct thread_key *key = key_bytes;
+    const struct thread *thread = value;
 
-    (void)value;
     if (key->process && !target_at(pass, key->process))
         bpf_map_delete_elem(pass->map, key);
+    for (size_t i = 0; i < MIN(thread->quick_depth, QUICK_CALLS); i++) {
+        const struct quick_call *call = &thread->quick[i];
+
+        if (!call->wall || call->tally >= pass->sweeper->running.count)
+            continue;
+        if (call->epoch == pass->kernel->tallies[call->tally].epoch)
+            pass->sweeper->running.items[call->tally]++;
+        else
+            give_up(pass, key, LOSS_CUT_SHORT, false);
+    }
 }
 
 static void start_afresh(struct sweeper *sweeper)
@@ -152,9 +162,7 @@ void sweeper_run(struct sweeper *sweeper)
         if (!frames.makes_room && !spans.makes_room)
             break;
     }
-    if (sweeper->has_departures)
-        visit_entries(&threads, sizeof(struct thread_key), sizeof(struct thread), visit_thread);
-    sweeper->has_departures = false;
+    visit_entries(&threads, sizeof(struct thread_key), sizeof(struct thread), visit_thread);
 }
 
 void sweeper_free(struct sweeper *sweeper)

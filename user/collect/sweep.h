@@ -11,7 +11,6 @@ struct sweeper {
     VEC(uint64_t) running;        /* by tally */
     uint64_t removed[LOSS_COUNT]; /* by all sweeps, so that the kernel will not count them */
     uint64_t left[LOSS_COUNT];    /* by the last sweep, for the kernel to count */
-    bool has_departures;          /* a process has left since the last sweep */
 };
 
 void sweeper_run(struct sweeper *sweeper);

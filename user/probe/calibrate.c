@@ -32,14 +32,13 @@ static void (*const samples[SAMPLE_COUNT])(void) = {
 
 enum spare {
     SPARE_COUNTER,
-    SPARE_GAUGE,
     SPARE_TIMER,
+    SPARE_METHOD,
 };
 
 struct bench {
     struct kernel *kernel;
     struct program *program;
-    enum sink sink;
     uint64_t plain_ns;
 };
 
@@ -51,9 +50,8 @@ static int compare_times(const void *left, const void *right)
     return (*a > *b) - (*a < *b);
 }
 
-/* The median time of a call or, given one, the median value that it leaves in a gauge. */
-static uint64_t measure(const struct bench *bench, void (*call)(void),
-                        const struct tally_entry *gauge)
+/* The median time of a call or, given a timer's node, the median of what the timer records. */
+static uint64_t measure(const struct bench *bench, void (*call)(void), struct node *timer)
 {
     uint64_t times[RUNS];
 
@@ -62,11 +60,11 @@ static uint64_t measure(const struct bench *bench, void (*call)(void),
 
         call();
         times[i] = now_ns() - start;
-        if (gauge)
-            times[i] = bench->kernel->nodes[gauge->home].highest;
+        if (timer)
+            times[i] = __atomic_exchange_n(&timer->highest, 0, __ATOMIC_RELAXED) & ~SIGN_BIT;
     }
     qsort(times, RUNS, sizeof(*times), compare_times);
-    return times[RUNS / 2] - MIN(gauge ? 0 : bench->plain_ns, times[RUNS / 2]);
+    return times[RUNS / 2] - MIN(timer ? 0 : bench->plain_ns, times[RUNS / 2]);
 }
 
 static uint32_t spare_id(const struct bench *bench, enum spare spare)
@@ -74,65 +72,73 @@ static uint32_t spare_id(const struct bench *bench, enum spare spare)
     return bench->kernel->sizes.tallies + spare;
 }
 
-static void set_action(const struct bench *bench, enum sample sample, const struct action *action)
+static void set_action(const struct bench *bench, enum sample sample, const struct action *action,
+                       enum site_flag flags)
 {
     uint32_t id = program_add_action(bench->program, action);
 
     program_publish(bench->program, bench->kernel);
     bench->kernel->sites[sample + 1] =
-        (struct site){.action = id, .flags = action->op == OP_RECORD ? 0 : SITE_NEEDS_THREAD};
+        (struct site){.action = id, .flags = flags, .quick_tally = action->tally};
 }
 
-static void set_timed(const struct bench *bench, enum sample sample, enum spare spare)
+static void set_timed(const struct bench *bench, enum sample sample, enum spare spare, bool quick)
 {
     const struct action record = {.op = OP_RECORD, .tally = spare_id(bench, spare)};
-    bool is_profiled = spare == SPARE_TIMER && bench->sink == SINK_METHOD;
+    const struct action call = {
+        .op = OP_CALL,
+        .tally = record.tally,
+        .function = 1,
+        .on_return = program_add_action(bench->program, &record),
+        .flags = (sample == SAMPLE_RETURNING ? ACTION_RETURN_PROBE : 0) |
+                 (spare == SPARE_METHOD ? ACTION_PROFILE : 0),
+    };
 
-    set_action(bench, sample,
-               &(struct action){
-                   .op = OP_CALL,
-                   .tally = record.tally,
-                   .function = 1,
-                   .on_return = program_add_action(bench->program, &record),
-                   .flags = (sample == SAMPLE_RETURNING ? ACTION_RETURN_PROBE : 0) |
-                            (is_profiled ? ACTION_PROFILE : 0),
-               });
+    set_action(bench, sample, &call, SITE_NEEDS_THREAD | (quick ? SITE_QUICK_TIMER : 0));
 }
 
-static void measure_pair(const struct bench *bench, enum sample sample, uint64_t *inner,
-                         uint64_t *rest)
+static void measure_pair(const struct bench *bench, enum site_work work, struct costs *costs)
 {
-    set_timed(bench, sample, SPARE_GAUGE);
-    *inner = measure(bench, samples[sample], &bench->kernel->tallies[spare_id(bench, SPARE_GAUGE)]);
-    set_timed(bench, sample, SPARE_TIMER);
-    *rest = MAX(measure(bench, samples[sample], NULL), *inner) - *inner;
+    const struct kernel *kernel = bench->kernel;
+    enum sample sample = work == WORK_OPEN ? SAMPLE_EXITING : SAMPLE_RETURNING;
+    bool quick = work == WORK_QUICK_TIMER;
+
+    set_timed(bench, sample, SPARE_TIMER, quick);
+    samples[sample]();
+
+    struct node *timer = &kernel->nodes[kernel->tallies[spare_id(bench, SPARE_TIMER)].home];
+    uint64_t inner = measure(bench, samples[sample], timer);
+
+    if (!quick && kernel->sizes.abilities & ABLE_METHODS)
+        set_timed(bench, sample, SPARE_METHOD, false);
+    costs->work_ns[work] = inner;
+    costs->return_ns[work] = MAX(measure(bench, samples[sample], NULL), inner) - inner;
 }
 
 static void measure_costs(struct bench *bench, size_t sample_count, struct costs *costs)
 {
     const struct action count = {.op = OP_RECORD, .tally = spare_id(bench, SPARE_COUNTER)};
     struct tally_entry *spares = &bench->kernel->tallies[count.tally];
-    uint64_t *work = costs->work_ns;
 
     spares[SPARE_COUNTER] = (struct tally_entry){.epoch = 1, .sink = SINK_COUNTER};
-    spares[SPARE_GAUGE] =
-        (struct tally_entry){.epoch = 1, .sink = SINK_GAUGE, .flags = TALLY_TIMED};
+    spares[SPARE_METHOD] = (struct tally_entry){.epoch = 1, .sink = SINK_METHOD};
     spares[SPARE_TIMER] =
-        (struct tally_entry){.epoch = 1, .sink = (uint8_t)bench->sink, .flags = TALLY_TIMED};
-    set_action(bench, SAMPLE_EMULATED, &count);
-    set_action(bench, SAMPLE_STEPPED, &count);
-    set_action(bench, SAMPLE_EXIT, &(struct action){.op = OP_EXIT});
-
+        (struct tally_entry){.epoch = 1, .sink = SINK_HISTOGRAM, .flags = TALLY_TIMED};
+    set_action(bench, SAMPLE_EMULATED, &count, SITE_QUICK_COUNTER);
+    set_action(bench, SAMPLE_STEPPED, &count, SITE_QUICK_COUNTER);
+    set_action(bench, SAMPLE_EXIT, &(struct action){.op = OP_EXIT}, SITE_NEEDS_THREAD);
     bench->plain_ns = measure(bench, sample_plain, NULL);
-    work[WORK_RECORD] = measure(bench, sample_emulated, NULL);
-    costs->step_ns = MAX(measure(bench, sample_stepped, NULL), work[0]) - work[0];
-    work[WORK_OPEN] = work[WORK_CLOSE] = work[WORK_RECORD];
-    if (sample_count > SAMPLE_EXITING)
-        measure_pair(bench, SAMPLE_EXITING, &work[WORK_OPEN], &work[WORK_CLOSE]);
-    work[WORK_OPEN_WITH_RETURN] = work[WORK_OPEN];
-    costs->return_ns = work[WORK_CLOSE];
-    if (sample_count > SAMPLE_RETURNING)
-        measure_pair(bench, SAMPLE_RETURNING, &work[WORK_OPEN_WITH_RETURN], &costs->return_ns);
+
+    uint64_t hit_ns = measure(bench, sample_emulated, NULL);
+
+    costs->step_ns = MAX(measure(bench, sample_stepped, NULL), hit_ns) - hit_ns;
+    for (enum site_work work = 0; work < WORK_KINDS; work++) {
+        costs->work_ns[work] = costs->return_ns[work] = hit_ns;
+        if (work >= WORK_OPEN &&
+            sample_count > (work == WORK_OPEN ? SAMPLE_EXITING : SAMPLE_RETURNING))
+            measure_pair(bench, work, costs);
+    }
+    costs->work_ns[WORK_CLOSE] = costs->return_ns[WORK_OPEN];
 }
 
 static int wire_samples(struct wiring *wiring, size_t count)
@@ -155,14 +161,14 @@ static int wire_samples(struct wiring *wiring, size_t count)
 }
 
 int calibration_run(struct calibration *calibration, struct attacher *attacher,
-                    struct program *program, enum sink sink)
+                    struct program *program)
 {
-    struct bench bench = {.kernel = attacher->kernel, .program = program, .sink = sink};
+    struct bench bench = {.kernel = attacher->kernel, .program = program};
     struct wiring *wiring = &calibration->wiring;
     bool returns_kill = features_get()->return_probes_trip_seccomp && prctl(PR_GET_SECCOMP) > 0;
-    size_t count = sink == SINK_COUNTER ? SAMPLE_EXIT
-                   : returns_kill       ? SAMPLE_RETURNING
-                                        : SAMPLE_COUNT;
+    size_t count = !(attacher->kernel->sizes.abilities & ABLE_CALLS) ? SAMPLE_EXIT
+                   : returns_kill                                    ? SAMPLE_RETURNING
+                                                                     : SAMPLE_COUNT;
 
     calibration->self.pid = getpid();
 
@@ -189,9 +195,4 @@ void calibration_end(struct calibration *calibration, struct attacher *attacher)
     vec_free(&calibration->wiring.sites);
     module_free(calibration->wiring.module);
     calibration->wiring.module = NULL;
-}
-
-uint64_t site_cost(const struct costs *costs, const struct wired_site *site)
-{
-    return costs->work_ns[site->work] + (site->emulated ? 0 : costs->step_ns);
 }

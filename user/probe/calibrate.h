@@ -9,7 +9,7 @@
 struct costs {
     uint64_t work_ns[WORK_KINDS]; /* at an emulated instruction, as in struct site */
     uint64_t step_ns;             /* what any other instruction adds */
-    uint64_t return_ns;
+    uint64_t return_ns[WORK_KINDS];
 };
 
 struct calibration {
@@ -19,9 +19,6 @@ struct calibration {
     struct attachment attachment;
 };
 
-/* `sink` is the dearest that a call will feed: SINK_COUNTER if none is timed. */
 int calibration_run(struct calibration *calibration, struct attacher *attacher,
-                    struct program *program, enum sink sink);
+                    struct program *program);
 void calibration_end(struct calibration *calibration, struct attacher *attacher);
-
-uint64_t site_cost(const struct costs *costs, const struct wired_site *site);

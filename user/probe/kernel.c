@@ -50,6 +50,7 @@ static int size_maps(const struct kernel *kernel, struct utally_bpf *skeleton)
         {skeleton->maps.tallies, sizes->tallies + SPARE_TALLIES},
         {skeleton->maps.variables, sizes->variables},
         {skeleton->maps.nodes, sizes->nodes},
+        {skeleton->maps.row_index, sizes->abilities & ABLE_EXPRESSIONS ? sizes->nodes : 1},
         {skeleton->maps.node_index, sizes->nodes},
         {skeleton->maps.cpu_cells, per_cpu_pages(kernel)},
         {skeleton->maps.shared_cells, sizes->nodes / PAGE_NODES - per_cpu_pages(kernel)},
@@ -99,6 +100,7 @@ static int load_copy(struct kernel *kernel, enum program_kind kind)
 
     if (skeleton) {
         bpf_program__set_expected_attach_type(skeleton->progs.on_hit, attach_types[kind]);
+        skeleton->rodata->abilities = kernel->sizes.abilities;
         error = kernel->maps_owner ? share_maps(kernel->maps_owner, skeleton)
                                    : size_maps(kernel, skeleton);
         error = error ?: utally_bpf__load(skeleton);

@@ -21,6 +21,7 @@ struct kernel_sizes {
     uint32_t spans;
     uint32_t variables;
     uint32_t event_bytes;
+    uint32_t abilities; /* a mask of enum ability */
 };
 
 /* The kernel wants the program loaded once for each kind of link. */

@@ -10,8 +10,6 @@
 
 #include <lifecycle.skel.h>
 
-#define INITIAL_PID_NAMESPACE 0xEFFFFFFCU
-
 struct lifecycle {
     struct lifecycle_bpf *skeleton;
     struct control *control;
@@ -32,10 +30,7 @@ static int on_notice(void *context, void *notice, size_t size)
 static int learn_namespace(struct lifecycle *lifecycle)
 {
     LIBBPF_OPTS(bpf_test_run_opts, options);
-    struct stat status;
 
-    lifecycle->control->global_ids =
-        stat("/proc/self/ns/pid", &status) != 0 || status.st_ino == INITIAL_PID_NAMESPACE;
     return bpf_prog_test_run_opts(lifecycle->skeleton->progs.learn_namespace.prog_fd, &options);
 }
 

@@ -126,21 +126,6 @@ void prober_plan(struct prober *prober)
     prober->replans = false;
 }
 
-static enum sink dearest_sink(const struct prober *prober)
-{
-    enum sink sink = prober->options.open_ended ? SINK_HISTOGRAM : SINK_COUNTER;
-
-    vec_each (group, &prober->catalog.resolver.spec->groups) {
-        for (size_t i = 0; (*group)->enabled && i < (*group)->metric_count; i++) {
-            if ((*group)->metrics[i].kind == METRIC_METHOD)
-                return SINK_METHOD;
-            if (metric_keeps_time(&(*group)->metrics[i]))
-                sink = SINK_HISTOGRAM;
-        }
-    }
-    return sink;
-}
-
 int prober_start(struct prober *prober, struct lifecycle *lifecycle)
 {
     enum program_kind kind = prober->attacher.perf_links ? PROGRAM_PERF : PROGRAM_MULTI;
@@ -152,13 +137,11 @@ int prober_start(struct prober *prober, struct lifecycle *lifecycle)
     if (error)
         return error;
     prober->attacher.kernel = prober->kernel;
-    error = calibration_run(&prober->calibration, &prober->attacher, &prober->catalog.program,
-                            dearest_sink(prober));
-    prober->kernel->control->return_cost_ns = costs->return_ns;
+    error = calibration_run(&prober->calibration, &prober->attacher, &prober->catalog.program);
     log_debug("a hit costs %lu ns, and %lu ns more if it is single-stepped; a timed call %lu ns "
               "with a return probe, %lu ns with an exit site",
               costs->work_ns[WORK_RECORD], costs->step_ns,
-              costs->work_ns[WORK_OPEN_WITH_RETURN] + costs->return_ns,
+              costs->work_ns[WORK_QUICK_TIMER] + costs->return_ns[WORK_QUICK_TIMER],
               costs->work_ns[WORK_OPEN] + costs->work_ns[WORK_CLOSE]);
     return error;
 }

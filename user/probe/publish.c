@@ -17,6 +17,17 @@ static uint32_t take_id(struct publisher *publisher)
     return spent->id;
 }
 
+static struct site site_entry(const struct wired_site *site, const struct costs *costs)
+{
+    return (struct site){
+        .action = site->action,
+        .flags = site->flags,
+        .quick_tally = site->tally_count ? site->tallies[0]->id : 0,
+        .cost_ns = (uint32_t)(costs->work_ns[site->work] + (site->emulated ? 0 : costs->step_ns)),
+        .return_cost_ns = (uint32_t)costs->return_ns[site->work],
+    };
+}
+
 static int publish_wiring(struct publisher *publisher, struct catalog *catalog,
                           struct wiring *wiring)
 {
@@ -26,10 +37,7 @@ static int publish_wiring(struct publisher *publisher, struct catalog *catalog,
     vec_each (site, &wiring->sites) {
         site->id = site->action < catalog->program.published_actions ? take_id(publisher) : 0;
         if (site->id) {
-            publisher->attacher->kernel->sites[site->id] =
-                (struct site){.action = site->action,
-                              .flags = site->flags,
-                              .cost_ns = site_cost(publisher->costs, site)};
+            publisher->attacher->kernel->sites[site->id] = site_entry(site, publisher->costs);
             continue;
         }
         error = -ENOSPC;

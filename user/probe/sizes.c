@@ -27,7 +27,7 @@ struct demand {
     uint64_t nodes;
     bool has_globs;
     bool has_labels;
-    bool has_spans;
+    uint32_t abilities;
     bool has_events;
 };
 
@@ -50,14 +50,30 @@ static uint64_t nodes_of(const struct metric_spec *metric, uint32_t max_rows)
     }
 }
 
+static uint32_t abilities_of(const struct hook *hook)
+{
+    bool has_expressions = hook->key || hook->condition_count;
+    bool in_span = hook->role != HOOK_EVENT && hook->role != HOOK_SET;
+
+    for (size_t slot = 0; slot < SLOT_COUNT; slot++)
+        has_expressions |= hook->slots[slot] != NULL;
+    return (has_expressions ? ABLE_EXPRESSIONS : 0U) | (hook->at_return ? ABLE_CALLS : 0U) |
+           (in_span ? ABLE_SPANS : 0U);
+}
+
 static void demand_add(struct demand *demand, const struct metric_spec *metric, uint32_t max_rows)
 {
     demand->nodes += nodes_of(metric, max_rows);
     demand->has_labels |= metric->label_count > 0 || metric->kind == METRIC_HEAP;
-    demand->has_spans |= metric_has_role(metric, HOOK_START);
+    if (metric->kind == METRIC_METHOD)
+        demand->abilities |= ABLE_METHODS | ABLE_CALLS;
     demand->has_events |= metric_sink(metric) == SINK_EVENT;
-    for (size_t i = 0; i < metric->hook_count; i++)
-        demand->has_globs |= strpbrk(metric->hooks[i].probe.pattern, "*?[") != NULL;
+    for (size_t i = 0; i < metric->hook_count; i++) {
+        for (const struct hook *hook = &metric->hooks[i]; hook; hook = hook->alternative) {
+            demand->has_globs |= strpbrk(hook->probe.pattern, "*?[") != NULL;
+            demand->abilities |= abilities_of(hook);
+        }
+    }
 }
 
 static struct demand demand_of(const struct catalog *catalog, bool open_ended)
@@ -66,7 +82,7 @@ static struct demand demand_of(const struct catalog *catalog, bool open_ended)
     struct demand demand = {.nodes = open_ended ? USUAL_NODE_LIMIT : SPARE_NODES,
                             .has_globs = open_ended,
                             .has_labels = open_ended,
-                            .has_spans = open_ended,
+                            .abilities = open_ended ? UINT32_MAX : 0,
                             .has_events = open_ended};
 
     vec_each (group, &catalog->resolver.spec->groups) {
@@ -107,10 +123,11 @@ int sizes_for(const struct catalog *catalog, bool open_ended, struct kernel_size
         .nodes = (uint32_t)MIN(demand.nodes, node_limit),
         .texts = demand.has_labels ? (uint32_t)MAX(MIN_TEXTS, node_limit / 4) : 1,
         .threads = MAX_THREADS,
-        .frames = MAX_FRAMES,
-        .spans = demand.has_spans ? MAX_SPANS : 1,
+        .frames = demand.abilities & ABLE_CALLS ? MAX_FRAMES : 1,
+        .spans = demand.abilities & ABLE_SPANS ? MAX_SPANS : 1,
         .variables = MAX_PROCESSES,
         .event_bytes = demand.has_events ? EVENT_BYTES : SMALLEST_RING,
+        .abilities = demand.abilities,
     };
     return 0;
 }

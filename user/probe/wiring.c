@@ -67,6 +67,30 @@ static bool site_chain(struct wired_site *site, struct program *program,
     return true;
 }
 
+/* A site with one action and no expressions may take a short cut in the BPF program. */
+static void site_find_short_cut(struct wired_site *site, const struct program *program)
+{
+    const struct action *action = &program->actions.items[site->action];
+    const struct action *record =
+        action->op == OP_CALL ? &program->actions.items[action->on_return] : action;
+
+    if (site->tally_count != 1 || site->flags & SITE_GOROUTINE || action->next ||
+        action->condition || action->filter || action->fill || record->filter || record->fill ||
+        record->op != OP_RECORD || action->flags & (ACTION_PART | ACTION_PROFILE))
+        return;
+
+    const struct metric_spec *metric = site->tallies[0]->metric;
+
+    if (metric->label_count || metric->cpu_clock)
+        return;
+    if (metric->kind == METRIC_COUNTER && action == record)
+        site->flags |= SITE_QUICK_COUNTER;
+    if (metric->kind == METRIC_TIMER && site->work == WORK_OPEN_WITH_RETURN) {
+        site->flags |= SITE_QUICK_TIMER;
+        site->work = WORK_QUICK_TIMER;
+    }
+}
+
 static void add_site(struct wiring *wiring, const struct wiring_request *request,
                      const struct placement *placements, size_t count)
 {
@@ -93,7 +117,7 @@ static void add_site(struct wiring *wiring, const struct wiring_request *request
         tally_note(request->tallies, site.tallies[i], "not probed at %s: %s", site.function,
                    refusal);
     if (!refusal)
-        vec_push(&wiring->sites, site);
+        site_find_short_cut(vec_push(&wiring->sites, site), request->program);
 }
 
 static void add_functions(struct wiring *wiring, const struct wiring_request *request,

@@ -18,6 +18,7 @@ enum site_work {
     WORK_CLOSE,
     WORK_OPEN,
     WORK_OPEN_WITH_RETURN,
+    WORK_QUICK_TIMER,
     WORK_KINDS,
 };
 
