@@ -119,3 +119,20 @@ Test(partial, the_budget_parks_the_hot_leaf_and_marks_its_caller)
     cr_expect_not(is_set(find_metric(report, "fn_b"), "approximate"));
     expect_cpu(expect_edge(report, "fn_b", "fn_c", 100), "cpu/inclusive", 100);
 }
+
+Test(partial, tail_calls_signals_callbacks_and_exceptions_keep_their_callers)
+{
+    require_bpf();
+
+    struct json_object *report =
+        utally_next_report(utally_start("profile", "--", fixture_path("profile/shapes")), "final");
+
+    expect_edge(report, "work", "jumps", 1);
+    expect_edge(report, "jumps", "leaf", 1);
+    expect_edge(report, "is_signalled", "on_signal", 1);
+    expect_edge(report, "sorts", "compare", 1);
+    expect_edge(report, "catches", "leaf", 1);
+    expect_edge(report, "throws", "leaf", 1);
+    expect_int(find_metric(report, "throws"), "count", 0);
+    expect_between(find_metric(report, "jumps"), "wall/inclusive", 0.9 * MS, 1e11);
+}

@@ -75,3 +75,18 @@ Test(peers, pprof_and_flamegraph_read_true_call_paths)
     cr_expect_null(strstr(lines, "fn_c;fn_e;fn_d"));
     expect_int(find_metric(report, "fn_a"), "wall/inclusive", flame_total(folded));
 }
+
+Test(peers, overloads_keep_their_places_in_tables_and_graphs)
+{
+    const char *folded = temp_path("folded");
+
+    require_bpf();
+
+    struct child *utally =
+        utally_run("profile", "scale", "--view", "callers", "-o", "text", "-o",
+                   textf("folded:%s", folded), "--", fixture_path("profile/shapes"));
+
+    expect_contains(utally->out.text, "calls scale(int)");
+    expect_contains(utally->out.text, "called by scale(double)");
+    expect_contains(file_contents(folded, NULL), "\nscale(double);scale(int) ");
+}

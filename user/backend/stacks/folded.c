@@ -6,6 +6,7 @@
  */
 #include "backend/document.h"
 #include "backend/stacks/frames.h"
+#include "snapshot/namesakes.h"
 #include "util/text.h"
 
 struct graph {
@@ -99,7 +100,7 @@ static void put_frame(struct buffer *out, struct graph *graph, const struct fram
 
 static void render(struct buffer *out, const struct document_source *source)
 {
-    const struct snapshot *snapshot = source->snapshot;
+    auto_snapshot struct snapshot *snapshot = snapshot_name_namesakes(source->snapshot);
     size_t count;
     auto_free struct frame *frames = frames_of_snapshot(snapshot, &count);
     struct graph graph = {

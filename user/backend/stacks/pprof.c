@@ -1,6 +1,7 @@
 /* The `pprof` format: one sample for each call path, as a gzipped protocol buffer. */
 #include "backend/document.h"
 #include "backend/stacks/frames.h"
+#include "snapshot/namesakes.h"
 #include "snapshot/row.h"
 #include "util/format.h"
 
@@ -222,8 +223,9 @@ static void put_profile(struct buffer *out, struct builder *builder)
 static void render(struct buffer *out, const struct document_source *source)
 {
     struct builder builder = {.arena = arena_new(), .profile = PPROF__PROFILE__INIT};
+    auto_snapshot struct snapshot *named = snapshot_name_namesakes(source->snapshot);
     size_t count;
-    auto_free struct frame *frames = frames_of_snapshot(source->snapshot, &count);
+    auto_free struct frame *frames = frames_of_snapshot(named, &count);
 
     intern(&builder, "");
     add_session(&builder, source->snapshot);

@@ -3,6 +3,7 @@
 #include "backend/text/page.h"
 #include "snapshot/combine.h"
 #include "snapshot/names.h"
+#include "snapshot/namesakes.h"
 
 #include <langinfo.h>
 #include <locale.h>
@@ -278,14 +279,19 @@ void text_write_report(struct page *page, const struct snapshot *previous)
     struct snapshot *snapshot = page->snapshot;
     auto_snapshot struct snapshot *recent =
         snapshot_difference(snapshot, snapshot->reason == REASON_FINAL ? NULL : previous);
+    auto_snapshot struct snapshot *named = snapshot_name_namesakes(snapshot);
+    auto_snapshot struct snapshot *named_recent =
+        recent == snapshot ? snapshot_ref(named) : snapshot_name_namesakes(recent);
 
-    page->recent = recent;
+    page->snapshot = named;
+    page->recent = named_recent;
     page->since_ns = snapshot->row_count ? UINT64_MAX : 0;
     for (size_t i = 0; i < snapshot->row_count; i++)
         page->since_ns = MIN(page->since_ns, snapshot->rows[i].since_ns);
     put_heading(page);
     put_groups(page);
     put_footer(page);
+    page->snapshot = snapshot;
     page->recent = NULL;
 }
 

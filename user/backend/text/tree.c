@@ -7,12 +7,14 @@ struct node {
     uint32_t first_child; /* these two are 1 more than a path's index; 0 is none */
     uint32_t next_sibling;
     uint32_t depth;
-    bool wanted; /* it, or a path below it, has calls of this group */
+    double below; /* the inclusive time of the paths under it */
+    bool wanted;  /* it, or a path below it, has calls of this group */
     bool shown;
 };
 
 struct order {
     const struct page *page;
+    const struct node *nodes;
     enum sort_key sort;
 };
 
@@ -21,14 +23,23 @@ static const char *path_name(const struct snapshot *snapshot, const struct call_
     return path->row == NO_ROW ? OTHER_NAME : snapshot->rows[path->row].name;
 }
 
+/* A call that has not ended has no time of its own yet, and is placed by that of its callees. */
+static double path_weight(const struct order *order, uint32_t index)
+{
+    double own =
+        page_weight(order->page, &order->page->snapshot->paths[index].figures, order->sort);
+
+    return order->sort == SORT_INCLUSIVE ? MAX(own, order->nodes[index].below) : own;
+}
+
 static int compare_paths(const void *a, const void *b, void *context)
 {
     const struct order *order = context;
     const struct snapshot *snapshot = order->page->snapshot;
     const struct call_path *one = &snapshot->paths[*(const uint32_t *)a];
     const struct call_path *other = &snapshot->paths[*(const uint32_t *)b];
-    double difference = page_weight(order->page, &other->figures, order->sort) -
-                        page_weight(order->page, &one->figures, order->sort);
+    double difference =
+        path_weight(order, *(const uint32_t *)b) - path_weight(order, *(const uint32_t *)a);
 
     if (difference != 0 && order->sort != SORT_NAME)
         return difference > 0 ? 1 : -1;
@@ -49,8 +60,11 @@ static double mark_wanted(const struct page *page, const char *group, struct nod
             nodes[i].wanted = true;
             whole += page_weight(page, &path->figures, SORT_EXCLUSIVE);
         }
-        if (path->parent != NO_PATH)
-            nodes[path->parent].wanted |= nodes[i].wanted;
+        if (path->parent == NO_PATH)
+            continue;
+        nodes[path->parent].wanted |= nodes[i].wanted;
+        nodes[path->parent].below +=
+            MAX(page_weight(page, &path->figures, SORT_INCLUSIVE), nodes[i].below);
     }
     return whole;
 }
@@ -129,7 +143,7 @@ void tree_print(const struct page *page, const char *group)
     auto_free uint32_t *sorted = xcalloc(snapshot->path_count, sizeof(*sorted));
     auto_table struct table *table = calls_table_new(page);
     enum sort_key sort = page->options->sort;
-    struct order order = {page, sort == SORT_DEFAULT ? SORT_INCLUSIVE : sort};
+    struct order order = {page, nodes, sort == SORT_DEFAULT ? SORT_INCLUSIVE : sort};
     struct wholes wholes = {.all = mark_wanted(page, group, nodes)};
 
     for (uint32_t i = 0; i < snapshot->path_count; i++)
