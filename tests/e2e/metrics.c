@@ -118,11 +118,13 @@ Test(metrics, one_that_cannot_be_had_is_left_out_with_the_reason)
     struct watch watch = watch_events(
         "  - {name: fine, count: note}\n"
         "  - {name: typo, count: colect}\n"
-        "  - {name: guarded, count: note, if: {symbol: absent, reason: needs version 9}}\n");
+        "  - {name: guarded, count: note, if: {symbol: absent, reason: needs version 9}}\n"
+        "  - {name: gone, count: absent, if: {without: stored, reason: not beside stored}}\n");
     struct json_object *report = utally_finish(watch.utally);
 
     cr_expect_eq(get_length(report, "metrics"), 1);
     expect_contains(show_json(get_field(report, "notes")), "needs version 9");
+    expect_contains(show_json(get_field(report, "notes")), "not beside stored");
     expect_contains(show_json(get_field(report, "notes")), "'collect'");
     expect_contains(watch.utally->err.text, "colect");
 }

@@ -176,6 +176,7 @@ groups:
 
       - name: jvm_heap
         description: Committed memory
+        if_silent: no collection yet, or the collector is ZGC or Shenandoah, whose resizes are not probed
         reason: {value: $reason, names: *causes}
         heap:
           # G1 counts its active regions.
@@ -250,18 +251,18 @@ groups:
 
           # These run at every collection, so that an area shows its size before it first changes.
           - change: 0
+            optional: true
             probe:
               - probe: libjvm:GCTracer::report_gc_heap_summary
                 if: *known_jdk
                 where: "*(u8 *)addr(UseG1GC) != 0"
                 by: {area: '"heap"'}
                 size: "*(arg2 + 16) - *(arg2 + 8)"
-              - probe: libjvm:DefNewGeneration::update_counters
-                by: {area: '"young"'}
-                first_of: &serial_size
+              - probe: libjvm:TenuredGeneration::update_counters
+                by: {area: '"old"'}
+                first_of:
                   - {if: [*jdk17, *jdk21], size: "*(arg0 + 72) - *(arg0 + 64)"}
                   - {if: *jdk25, size: "*(arg0 + 56) - *(arg0 + 48)"}
-              - {probe: libjvm:TenuredGeneration::update_counters, by: {area: '"old"'}, first_of: *serial_size}
               - probe: libjvm:PSYoungGen::update_counters
                 by: {area: '"young"'}
                 if: *known_jdk
@@ -291,7 +292,8 @@ groups:
         count: {first_of: [usdt:libjvm:hotspot:class__unloaded, libjvm:ClassLoadingService::notify_class_unloaded]}
       - name: ClassVerificationTotalTime
         description: Time spent verifying bytecode
-        count: libjvm:ClassVerifier::verify_class
+        count: libjvm:Verifier::verify
+        where: (u8)arg1 != 0 # the boot loader's classes are trusted
         add: duration
 
   - name: jvm.jit

@@ -133,11 +133,21 @@ static void drop_matches(struct search *search, size_t keep)
         free(search->matches.items[--search->matches.count].refusal);
 }
 
-static bool match_hook(struct search *search, const struct hook *hook)
+/* Where no alternative's guard holds, that says more than that its probe is missing too. */
+static const char *guard_reason(const struct hook *first, const struct process *process)
+{
+    for (const struct hook *hook = first; hook; hook = hook->alternative) {
+        if (match_guard(hook->guard, process, NULL))
+            return NULL;
+    }
+    return first->guard->reason;
+}
+
+static bool match_hook(struct search *search, const struct hook *first)
 {
     const struct process *process = search->process;
 
-    for (; hook; hook = hook->alternative) {
+    for (const struct hook *hook = first; hook; hook = hook->alternative) {
         size_t before = search->matches.count;
         bool found = false;
 
@@ -149,6 +159,8 @@ static bool match_hook(struct search *search, const struct hook *hook)
             return true;
         drop_matches(search, before);
     }
+    if (!search->problem)
+        set_problem(search, guard_reason(first, process));
     return false;
 }
 
@@ -224,6 +236,18 @@ static struct tally *claim_address(const struct search *search, const struct mat
     return NULL;
 }
 
+/* Another of the metric's probes may name in full what this one was refused. */
+static bool is_probed_anyway(const struct search *search, const struct match *refused)
+{
+    vec_each (match, &search->matches) {
+        if (search->metric->name && !match->refusal && match->module == refused->module &&
+            match->binding.hook->role == refused->binding.hook->role &&
+            match->binding.function.address == refused->binding.function.address)
+            return true;
+    }
+    return false;
+}
+
 static void bind_matches(struct search *search, struct resolution *resolution)
 {
     auto_free struct taken *entries = xcalloc(search->matches.count, sizeof(*entries));
@@ -240,7 +264,8 @@ static void bind_matches(struct search *search, struct resolution *resolution)
         if (!tally)
             continue;
         if (match->refusal) {
-            tally_note(tallies, tally, "not probed: %s", match->refusal);
+            if (!is_probed_anyway(search, match))
+                tally_note(tallies, tally, "not probed: %s", match->refusal);
             continue;
         }
         if (binding->function.note)

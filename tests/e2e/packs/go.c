@@ -5,7 +5,8 @@ static struct moment check_collections(const char *fixture)
 {
     require_bpf();
 
-    struct child *program = start_runtime(fixture_path(fixture));
+    struct child *program =
+        start_runtime("env", "GOMAXPROCS=2", "GODEBUG=asyncpreemptoff=1", fixture_path(fixture));
     struct child *utally = utally_attach(program, "stat");
     struct moment before = {ask_figures(program, "figures"), utally_report(utally)};
     struct moment after = {ask_figures(program, "churn"), utally_finish(utally)};

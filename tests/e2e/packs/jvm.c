@@ -59,11 +59,14 @@ static void check_collector(const char *name, struct moment *before, struct mome
     *after = still_moment(java, utally);
 
     struct pauses all = logged_pauses();
+    /* Serial's log adds the resizing that follows a collection. */
+    double paused = strcmp(name, "Serial") == 0 ? 1e6 * (double)own_change(*before, *after, "gc_ms")
+                                                : all.ns - earlier.ns;
 
     expect_same("pauses", our_change(*before, *after, "jvm_gc_pauses", "count"),
                 all.count - earlier.count);
-    expect_close("pause time", (double)our_change(*before, *after, "jvm_gc_pauses", "sum"),
-                 all.ns - earlier.ns, 50e3 * (double)all.count);
+    expect_close("pause time", (double)our_change(*before, *after, "jvm_gc_pauses", "sum"), paused,
+                 2e6 + 50e3 * (double)all.count);
     if (strcmp(name, "G1") != 0)
         expect_same("cycles", our_change(*before, *after, "jvm_gc_cycles", "value"),
                     own_change(*before, *after, "cycles"));
@@ -82,12 +85,18 @@ static void check_heap(const char *name, const char *area, const char *own_size)
                                            textf("collector=%s Full", name));
     struct json_object *heap = find_metric(after.report, "jvm_heap", area);
     struct json_object *earlier = lookup_metric(before.report, "jvm_heap", area);
+    /* Parallel meets a request with a young collection first. */
+    struct json_object *first = lookup_metric(after.report, "jvm_gc_pauses", "cause=System.gc()",
+                                              "collector=Parallel Young")
+                                    ?: full;
     double free_bytes = (double)get_int(after.own, "free");
 
     expect_int(full, "requested", REQUESTS);
     expect_between(full, "gc_percent", 1, 100);
-    expect_close("free bytes", (double)get_int(full, "free_at_requested"), free_bytes, 2 * MIB);
+    expect_close("free bytes", (double)get_int(first, "free_at_requested"), free_bytes, 2 * MIB);
     expect_int(heap, "size", get_int(after.own, own_size));
+    expect_int(find_metric(after.report, "jvm_heap_committed"), "value",
+               get_int(after.own, "heap"));
     expect_same("growth", net_growth(heap) - (earlier ? net_growth(earlier) : 0),
                 own_change(before, after, own_size));
     expect_between(heap, "expansions/last/duration", 1, 60e9);

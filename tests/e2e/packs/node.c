@@ -14,15 +14,17 @@ static struct child *start_node(const char *option, const char *another)
                          source_path("tests/fixtures/packs/work.js"));
 }
 
-/* Adds up the number of milliseconds that follows `before_time` in each line that has `word`. */
+/* Adds up the number of milliseconds after the last `before_time` in each line that has `word`. */
 static struct traced read_trace(const struct child *node, const char *word, const char *before_time)
 {
     char *rest = keep(xstrndup(node->out.text, node->out.consumed));
     struct traced traced = {0};
 
     for (const char *line; (line = strsep(&rest, "\n"));) {
-        const char *time = strstr(line, before_time);
+        const char *time = NULL;
 
+        for (const char *at = line; (at = strstr(at, before_time)); at++)
+            time = at;
         if (strstr(line, word) && time) {
             traced.count++;
             traced.ns += 1e6 * strtod(time + strlen(before_time), NULL);
@@ -55,7 +57,7 @@ Test(node, pauses_and_heap)
     cr_expect_null(lookup_metric(after.report, "malloc_released"), "V8's mappings are probed");
     expect_between(full, "gc_percent", 1, 100);
     expect_int(young, "size", get_int(after.own, "young"));
-    expect_text(young, "expansions/last/reason", "allocation failure");
+    expect_contains(node->out.text, textf("%s;", get_text(young, "expansions/last/reason")));
     expect_close("old generation", (double)get_int(old, "size"), (double)get_int(after.own, "old"),
                  0);
     expect_text(old, "contractions/last/reason", "testing");
@@ -66,12 +68,17 @@ Test(node, optimiser)
     struct child *node = start_node("--trace-opt", "--no-concurrent-recompilation");
     struct child *utally = utally_attach(node, "stat");
 
+    fixture_ask(node, "figures");
+
+    struct moment before = {.report = utally_report(utally)};
+    int64_t earlier = read_trace(node, "(target ", " took ").count;
+
     fixture_ask(node, "optimize");
 
-    struct json_object *report = utally_finish(utally);
+    struct moment after = {.report = utally_finish(utally)};
 
-    expect_same("optimised", sum_rows(report, "node_optimize_time", "count"),
-                read_trace(node, "[completed compiling", " took ").count);
+    expect_same("optimised", our_change(before, after, "node_optimize_time", "count"),
+                read_trace(node, "(target ", " took ").count - earlier);
 }
 
 Test(node, pool_tasks_by_kind)
@@ -80,7 +87,7 @@ Test(node, pool_tasks_by_kind)
     struct json_object *report = utally_measure(node, "pool", "stat");
 
     /* Debian's node uses the system's libuv, which is stripped. */
-    if (strstr(file_contents(textf("/proc/%d/maps", node->pid), NULL), "/libuv.so")) {
+    if (strstr(file_contents(textf("/proc/%d/maps", node->pid), NULL), "-gnu/libuv.so")) {
         cr_expect_eq(count_rows(report, "node_pool_tasks"), 0);
         expect_note(report, "libuv is stripped");
         return;
