@@ -45,6 +45,7 @@ Test(usage, each_error_is_one_message_and_status_2)
         {"count f --budget 0 -- true", "or 'off'"},
         {"count f --max-rows 0 -- true", "--max-rows takes"},
         {"count f -o jsno -- true", "json"},
+        {"count f -o json:out -o csv:out -- true", "one place"},
         {"count f -o pprof -- true", "pprof"},
         {"count f --by 'arg0 +' -- true", "--by"},
         {"count f --where arg0 -- true", "--where"},
@@ -188,6 +189,13 @@ Test(outputs, are_not_opened_by_a_dry_run_and_the_command_does_not_run)
     expect_contains(utally->out.text, "malloc");
     cr_expect_neq(access(temp_path("out"), F_OK), 0);
     cr_expect_neq(access(temp_path("ran"), F_OK), 0);
+}
+
+Test(groups, one_that_is_named_but_does_not_apply_is_explained, .init = require_bpf)
+{
+    expect_contains(run_line("stat --group malloc.calls,jvm.gc -- true")->out.text,
+                    "jvm.gc: left out: it does not apply");
+    cr_expect_null(strstr(run_line("stat --group '*' -- true")->out.text, "does not apply"));
 }
 
 Test(budget, is_5_when_attaching_and_off_for_a_command)

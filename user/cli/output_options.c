@@ -56,6 +56,21 @@ static error_t read_look(int key, const char *text, struct backend_options *look
     return error;
 }
 
+/* Two formats in one file would spoil both. A device, such as a terminal, can take them. */
+static error_t add_output(string_list *outputs, const char *text)
+{
+    const char *place = strchr(text, ':');
+
+    vec_each (other, outputs) {
+        if (place && place[1] && strcmp(place, ":-") != 0 && strncmp(place, ":/dev/", 6) != 0 &&
+            strcmp(strchrnul(*other, ':'), place) == 0)
+            return usage_error("-o %s and -o %s write to one place; give each its own", *other,
+                               text);
+    }
+    (void)vec_push(outputs, text);
+    return 0;
+}
+
 static error_t parse_output(int key, char *text, struct argp_state *state)
 {
     struct output_options *options = state->input;
@@ -64,8 +79,7 @@ static error_t parse_output(int key, char *text, struct argp_state *state)
         return usage_error("there is no -f: -o takes the format, as in -o json or -o json:FILE");
     if (key != 'o')
         return read_look(key, text, &options->backend);
-    (void)vec_push(&options->outputs, text);
-    return -backend_check(text);
+    return -backend_check(text) ?: add_output(&options->outputs, text);
 }
 
 const struct argp output_argp = {.options = output_table, .parser = parse_output};

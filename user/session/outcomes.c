@@ -145,9 +145,19 @@ int outcomes_check(struct outcomes *outcomes, bool open_ended)
 
 void outcomes_add_notes(struct outcomes *outcomes, struct arena *arena, note_list *notes)
 {
+    const struct resolver *resolver = &outcomes->prober->catalog.resolver;
     const struct metric_spec *last = NULL;
 
-    vec_each (outcome, &outcomes->prober->catalog.resolver.outcomes) {
+    vec_each (item, &resolver->spec->groups) {
+        const struct group_spec *group = *item;
+
+        if (group->is_named && group->enabled && group->applies &&
+            !resolver_has_applied(resolver, group))
+            vec_push(notes,
+                     (struct note){group->name, "left out: it does not apply to the target; "
+                                                "`utally list --packs -p PID` shows what does"});
+    }
+    vec_each (outcome, &resolver->outcomes) {
         const char *name = outcome->metric->name;
 
         if (!is_missing(outcome) || (name && outcome->metric == last))

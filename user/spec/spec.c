@@ -64,6 +64,7 @@ static bool enable_matching(struct spec *spec, const char *pattern, bool enabled
     vec_each (group, &spec->groups) {
         if (fnmatch(pattern, (*group)->name, 0) == 0) {
             (*group)->enabled = enabled;
+            (*group)->is_named |= strcmp(pattern, (*group)->name) == 0;
             found = true;
         }
     }
@@ -76,6 +77,7 @@ int spec_enable_groups(struct spec *spec, const char *names, bool enabled)
 
     if (exact) {
         exact->enabled = enabled;
+        exact->is_named = true;
         return 0;
     }
 

@@ -110,6 +110,7 @@ struct group_spec {
     const char *name;
     const char *description;
     bool enabled;
+    bool is_named; /* asked for by its own name, not by a glob */
     /* Of a pack: the group is used in processes where this holds. NULL: in all. */
     const struct guard *applies;
     const char *runtime; /* the name of its pack, or NULL */
@@ -118,7 +119,7 @@ struct group_spec {
     size_t metric_count;
 };
 
-/* Groups never move or change once added, but for `enabled`. All lives in the arena. */
+/* Groups never move or change once added, but for their switches. All lives in the arena. */
 struct spec {
     struct arena *arena;
     VEC(struct group_spec *) groups;

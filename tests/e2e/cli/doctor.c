@@ -74,6 +74,15 @@ Test(doctor, says_what_makes_return_probes_unsafe)
     expect_line(doctor, "^  ok +listed .*; 3 USDT sites$");
 }
 
+Test(doctor, gives_the_reason_that_a_dry_run_gives)
+{
+    struct child *target = fixture_start("cli/server");
+    struct child *plan = utally_run("time", "handle_request", "--dry-run", "-p", child_pid(target));
+
+    expect_line(examine(target), "because libsqlite3.* can load more code$");
+    expect_line(plan, "return probes.*: libsqlite3.* can load more code$");
+}
+
 Test(doctor, tells_how_to_get_the_names_of_a_stripped_executable)
 {
     const char *copy = temp_copy(fixture_path("worker"), "bare");
