@@ -11,6 +11,7 @@
 /* How long to wait for a thread that was preempted while it made a row. */
 #define LEARN_TRIES 50
 #define LEARN_PAUSE_US 200
+#define LOOKAHEAD ((size_t)6) /* rows */
 
 struct collector {
     struct prober *prober;
@@ -207,18 +208,24 @@ static void fill_rows(struct collector *collector, struct snapshot *snapshot, ui
     }
 
     struct row *rows = arena_array(snapshot->arena, struct row, ledger->rows.count);
+    auto_free struct kept_row **listed = xcalloc(ledger->rows.count, sizeof(struct kept_row *));
+    size_t count = 0;
 
     vec_each (tally, &collector->order) {
         vec_each (kept, &ledger_book(ledger, *tally)->rows) {
-            struct row *row = &rows[snapshot->row_count];
-
             (*kept)->index = NO_ROW;
-            if (!(*tally)->group->enabled)
-                continue;
-            *row = row_of(collector, *kept, snapshot, began_ns);
-            if (row->kind != METRIC_TASK || !row->label_count || row_count(row))
-                (*kept)->index = (uint32_t)snapshot->row_count++;
+            if ((*tally)->group->enabled)
+                listed[count++] = *kept;
         }
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct row *row = &rows[snapshot->row_count];
+
+        if (i + 2 * LOOKAHEAD < count)
+            series_prefetch(&collector->cells, listed[i + LOOKAHEAD], listed[i + 2 * LOOKAHEAD]);
+        *row = row_of(collector, listed[i], snapshot, began_ns);
+        if (row->kind != METRIC_TASK || !row->label_count || row_count(row))
+            listed[i]->index = (uint32_t)snapshot->row_count++;
     }
     snapshot->rows = rows;
     profile_fill(ledger, &collector->cells, snapshot, rows);

@@ -49,6 +49,7 @@ void ledger_free(struct ledger *ledger)
     vec_free(&ledger->rows);
     vec_free(&ledger->books);
     vec_free(&ledger->nodes);
+    vec_free(&ledger->method_nodes);
     vec_free(&ledger->edges);
     vec_free(&ledger->paths);
     arena_free(ledger->arena);
@@ -261,6 +262,8 @@ static bool learn_node(struct ledger *ledger, const struct node_key *key)
     }
     if (node.series)
         vec_push(&node.series->nodes, id);
+    if (node.row && node.row->tally->metric->kind == METRIC_METHOD)
+        vec_push(&ledger->method_nodes, id);
     vec_push(&ledger->nodes, node);
     return true;
 }

@@ -60,7 +60,8 @@ struct ledger {
     struct prober *prober;
     struct arena *arena;
     VEC(struct known_node) nodes;
-    VEC(struct book) books; /* by tally */
+    VEC(uint32_t) method_nodes; /* a small part of them, beside histograms */
+    VEC(struct book) books;     /* by tally */
     VEC(struct kept_edge) edges;
     VEC(struct kept_path) paths;
     struct ledger_key *keys;

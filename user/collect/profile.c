@@ -108,22 +108,22 @@ static void give_paths(const struct ledger *ledger, struct call_path *paths,
 void profile_fill(struct ledger *ledger, const struct cell_reader *cells, struct snapshot *snapshot,
                   struct row *rows)
 {
-    for (size_t id = 0; id < cells->totals.count; id++) {
-        struct known_node *node = &ledger->nodes.items[id];
+    vec_each (id, &ledger->method_nodes) {
+        struct known_node *node = &ledger->nodes.items[*id];
 
-        if (is_shown(node->row) && node->path == NO_PATH &&
-            cells->totals.items[id].cell[CELL_CALLS])
+        if (node->path == NO_PATH && cells->totals.items[*id].cell[CELL_CALLS] &&
+            is_shown(node->row))
             ledger_place_calls(ledger, node);
     }
 
     auto_free struct call_figures *edges = xcalloc(ledger->edges.count, sizeof(*edges));
     struct call_path *paths = arena_array(snapshot->arena, struct call_path, ledger->paths.count);
 
-    for (size_t id = 0; id < cells->totals.count; id++) {
-        const struct known_node *node = &ledger->nodes.items[id];
-        const struct cells *own = &cells->totals.items[id];
+    vec_each (id, &ledger->method_nodes) {
+        const struct known_node *node = &ledger->nodes.items[*id];
+        const struct cells *own = &cells->totals.items[*id];
 
-        if (!is_shown(node->row))
+        if (!own->cell[CELL_CALLS] || !is_shown(node->row))
             continue;
 
         struct method *method = &rows[node->row->index].method;

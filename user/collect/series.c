@@ -75,6 +75,19 @@ static int64_t gauge_of(const struct cell_reader *cells, const struct series *se
     return value;
 }
 
+void series_prefetch(const struct cell_reader *cells, const struct kept_row *soon,
+                     const struct kept_row *later)
+{
+    __builtin_prefetch(later->series->nodes.items);
+    __builtin_prefetch(later->series->buckets.items);
+    if (!soon->series->buckets.count)
+        return;
+    __builtin_prefetch(&cells->kernel->nodes[soon->series->nodes.items[0]]);
+    __builtin_prefetch(&cells->totals.items[soon->series->nodes.items[0]]);
+    vec_each (bucket, &soon->series->buckets)
+        __builtin_prefetch(&cells->totals.items[bucket->node]);
+}
+
 void series_fill(const struct cell_reader *cells, const struct kept_row *kept, struct arena *arena,
                  struct row *row)
 {

@@ -5,6 +5,9 @@
 #include <fnmatch.h>
 #include <math.h>
 
+/* Only so many names on each side of the cursor decide the width of their column. */
+#define MEASURED_LINES 200
+
 struct place {
     double key;
     const struct item *item;
@@ -113,13 +116,19 @@ void section_factor_name(struct model *model, size_t heading)
 void sections_measure(struct model *model, bool alike)
 {
     struct item *heading = model->items.items;
+    size_t cursor = model->tabs[model->tab].cursor.index;
 
     model->name_width = 0;
     vec_each (item, &model->items) {
+        size_t index = (size_t)(item - model->items.items);
         size_t width = 0;
 
         if (item->type == ITEM_HEADING)
             heading = item;
+        if (index + MEASURED_LINES < cursor)
+            continue;
+        if (index > cursor + MEASURED_LINES)
+            break;
         if (item->group)
             width = strlen("[x] ");
         if (item == heading)

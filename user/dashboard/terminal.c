@@ -24,7 +24,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define ESCAPE_WAIT_MS 15
+#define ESCAPE_WAIT_MS 10
 #define DRAIN_WAIT_MS 1000
 #define KEYS_PER_FRAME 256
 

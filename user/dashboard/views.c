@@ -243,8 +243,8 @@ void views_update(struct model *model, int height)
     if (!views[model->tab].build)
         return;
     views[model->tab].build(model);
-    sections_measure(model, model->tab == TAB_COUNTERS || model->tab == TAB_PROFILE);
     find_selected(model, &model->tabs[model->tab]);
+    sections_measure(model, model->tab == TAB_COUNTERS || model->tab == TAB_PROFILE);
 }
 
 const struct item *views_selected(struct model *model)
