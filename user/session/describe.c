@@ -30,6 +30,8 @@ static void describe_site(struct table *table, const struct plan_site *site,
         table_text(table, "");
     table_text(table, site->instruction ?: "");
     table_text(table, site->emulated ? "emulated" : "single-stepped");
+    if (site->condition != SITE_ALWAYS)
+        table_text(table, "on one arm");
 }
 
 static void describe_function(struct buffer *out, const struct wired_function *function)
@@ -38,7 +40,7 @@ static void describe_function(struct buffer *out, const struct wired_function *f
                                           [EXIT_OWN_SITES] = "    ends at its own exits: "};
     const struct binding *binding = function->bindings;
     const struct function_plan *plan = function->plan;
-    auto_table struct table *table = table_new("<|>|>|<|<");
+    auto_table struct table *table = table_new("<|>|>|<|<|<");
     auto_free char *title =
         binding->marker ? xasprintf("%s:%s", binding->marker->provider, binding->marker->name)
         : strcmp(binding->function.raw, binding->function.name) == 0
