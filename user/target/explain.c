@@ -35,7 +35,7 @@ static const char *near_text(struct miss *miss)
 
 static const char *place(struct miss *miss)
 {
-    if (miss->modules.count == 1)
+    if (!miss->process || miss->modules.count == 1)
         return module_path(miss->modules.items[0]);
     return arena_printf(miss->arena, "%s%sprocess %d (%s)",
                         miss->probe->module ? miss->probe->module : "",
@@ -298,7 +298,7 @@ static char *explain(struct miss *miss)
     char *result;
 
     miss->arena = arena_new();
-    if (!miss->modules.count)
+    if (miss->process && !miss->modules.count)
         text = explain_module(miss);
     else
         text = miss->probe->provider ? explain_marker(miss) : explain_function(miss);
