@@ -268,7 +268,7 @@ static void bind_matches(struct search *search, struct resolution *resolution)
                 tally_note(tallies, tally, "not probed: %s", match->refusal);
             continue;
         }
-        if (binding->function.note)
+        if (binding->function.note && !search->group->runtime) /* a pack's author has seen it */
             tally_note(tallies, tally, "%s", binding->function.note);
         for (unsigned slot = 0; slot < SLOT_COUNT && binding->hook->role != HOOK_SET; slot++)
             tally->filled_slots |= (uint8_t)((binding->hook->slots[slot] != NULL) << slot);

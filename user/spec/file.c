@@ -143,7 +143,7 @@ static void read_group(struct reader *reader, const struct node *node, struct gr
     if (!node_has_only(document, node, "name description enabled required applies metrics"))
         return;
     group->name = read_name(reader, node);
-    group->description = read_text(reader, node_get(node, "description"));
+    group->description = read_description(reader, node);
     group->enabled = node_flag(document, node_get(node, "enabled"), true);
     group->must_match = node_flag(document, node_get(node, "required"), false);
     group->applies = read_guard(reader, node_get(node, "applies")) ?: group->applies;

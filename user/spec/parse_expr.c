@@ -50,7 +50,7 @@ static struct operand parse_binary(struct scanner *scanner, size_t level);
 
 static const struct named *find_named(const struct named *table, const char *name)
 {
-    while (table->name && strcmp(table->name, name) != 0)
+    while (table->name && strcasecmp(table->name, name) != 0)
         table++;
     return table->name ? table : NULL;
 }
@@ -126,7 +126,7 @@ static int64_t parse_register(struct scanner *scanner)
 {
     const char *start = scanner->at;
     const char *name = parse_name(scanner) ?: "";
-    const struct named *found = find_named(registers, name + (*name == 'r'));
+    const struct named *found = find_named(registers, name + (*name == 'r' || *name == 'R'));
 
     if (!found)
         scanner_fail(scanner, start, "unknown register; the registers are rax to r15");
@@ -187,7 +187,7 @@ static const struct expr *parse_word(struct scanner *scanner, const char *place,
     const struct named *builtin = find_named(builtins, word);
     struct expr node = {.kind = EXPR_ARGUMENT};
 
-    if (strncmp(word, "arg", 3) == 0 && word[3] && !word[3 + strspn(word + 3, "0123456789")]) {
+    if (strncasecmp(word, "arg", 3) == 0 && word[3] && !word[3 + strspn(word + 3, "0123456789")]) {
         node.number = strtol(word + 3, NULL, 10);
         if (node.number >= EXPR_MAX_ARGUMENTS)
             scanner_fail(scanner, place, "the last argument is arg%d", EXPR_MAX_ARGUMENTS - 1);

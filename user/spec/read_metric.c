@@ -231,7 +231,7 @@ void read_metric(struct reader *reader, const struct node *node, struct metric_s
         return;
     if (!is_span(form, source) && (form->kind == METRIC_METHOD || strcmp(metric->name, "*") == 0))
         metric->name = NULL;
-    metric->description = read_text(reader, node_get(node, "description"));
+    metric->description = read_description(reader, node);
     metric->if_silent = read_text(reader, node_get(node, "if_silent"));
     metric->restart = (enum restart)node_choice(document, node_get(node, "restart"),
                                                 "nest replace ignore", RESTART_NEST);

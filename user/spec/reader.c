@@ -6,6 +6,13 @@ const char *read_text(struct reader *reader, const struct node *node)
     return arena_strdup(reader->arena, node_text(&reader->document, node));
 }
 
+const char *read_description(struct reader *reader, const struct node *map)
+{
+    const struct node *node = node_get(map, "description");
+
+    return node && node->kind == NODE_EMPTY ? NULL : read_text(reader, node);
+}
+
 const char *read_name(struct reader *reader, const struct node *map)
 {
     const struct node *node = node_need(&reader->document, map, "name");

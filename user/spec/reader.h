@@ -33,6 +33,7 @@ struct draft {
 
 /* Copies into the spec's arena. */
 const char *read_text(struct reader *reader, const struct node *node);
+const char *read_description(struct reader *reader, const struct node *map);
 /* The `name` of a group or a metric, which must have one. */
 const char *read_name(struct reader *reader, const struct node *map);
 /* The scope in which to parse the node's text, with reader_note() taking the result. */

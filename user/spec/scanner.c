@@ -169,17 +169,18 @@ static bool add_type_word(struct c_type *type, const char *word, bool *is_unsign
 {
     auto_free char *padded = concat(" ", word, " ", NULL);
 
+    for (char *c = padded; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
     if (strstr(" const void ", padded))
         return true;
     if (strstr(" signed unsigned ", padded)) {
-        *is_unsigned = *word == 'u';
-        word = "int";
+        *is_unsigned = padded[1] == 'u';
         memcpy(padded, " int ", sizeof(" int "));
     }
     for (size_t i = 0; i < ARRAY_SIZE(type_names); i++) {
         if (!strstr(type_names[i].names, padded))
             continue;
-        if (!type->size || strcmp(word, "int") != 0)
+        if (!type->size || strcmp(padded, " int ") != 0)
             *type = (struct c_type){type_names[i].size, type_names[i].is_signed, 0};
         return true;
     }

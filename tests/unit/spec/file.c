@@ -157,7 +157,8 @@ Test(file, is_the_same_however_it_was_saved)
 {
     const struct group_spec *group =
         loaded("\xef\xbb\xbf# Comment\r\n---\r\n\r\nGroups:\r\n  - Name: g  \r\n    Enabled: No\r\n"
-               "\r\n    METRICS:\r\n      - name: m # one\r\n        count: libc:read\r\n---\r\n")
+               "\r\n    METRICS:\r\n      - name: m # one\r\n        count: libc:read\r\n"
+               "        description:\r\n---\r\n")
             ->groups.items[0];
 
     cr_expect_str_eq(group->name, "g");

@@ -22,6 +22,7 @@ Test(expr, builds_the_tree_that_c_would)
         {"-9223372036854775808", "-9223372036854775808"},
         {"(s32)retval", "(cast4s retval)"},
         {"(unsigned long int)arg0", "(cast8u arg0)"},
+        {"(Unsigned Short INT)ARG0 + RETVAL", "(+ (cast2u arg0) retval)"},
         {"(unsigned)arg0", "(cast4u arg0)"},
         {"(unsigned char)arg0", "(cast1u arg0)"},
         {"*(u32 *)(arg0 + 8)", "(load4u (+ arg0 8))"},
