@@ -1,6 +1,8 @@
 /* What the budget does to the figures. How much speed it saves is for `make bench`. */
 #include "support/support.h"
 
+#include <signal.h>
+
 TestSuite(budget, .init = require_bpf);
 
 /* No --budget is given, since it is on by default. */
@@ -94,4 +96,46 @@ Test(budget, can_be_set_for_a_launched_command)
     await_condition(is_sampled(utally, "nap"));
     fixture_ask(utally, "cool");
     expect_between(utally_next_report(child_wait(utally), "final"), "budget_percent", 1, 1);
+}
+
+Test(budget, acts_while_an_output_is_stalled)
+{
+    const char *pipe = temp_path("pipe");
+
+    expect_exit(child_run("mkfifo", pipe), 0, NULL);
+    child_start("sh", "-c", textf("exec sleep 1000 <%s", pipe));
+
+    struct child *target = fixture_start("worker");
+    struct child *utally =
+        attach_by_default(target, "time", "worker:*", "libc:xdr_*", "-o", textf("csv:%s", pipe), "-i", "10ms");
+
+    for (int i = 0; i < 5; i++)
+        utally_next(utally, "report"); /* one alone would fill the pipe */
+    fixture_ask(target, "heat");
+    await_condition(is_sampled(utally, "nap"));
+    fixture_ask(target, "cool");
+}
+
+static bool is_stopped(const struct child *child)
+{
+    return strstr(file_contents(textf("/proc/%d/status", child->pid), NULL), "State:\tT");
+}
+
+Test(budget, detaches_while_utally_is_stopped)
+{
+    struct child *target = fixture_start("worker");
+    struct child *utally = attach_by_default(target, "count", "work");
+
+    fixture_ask(target, "calls 5");
+    child_signal(utally, SIGTSTP);
+    await_condition(is_stopped(utally));
+    fixture_ask(target, "calls 100");
+    child_signal(utally, SIGCONT);
+    utally_report(utally);
+    fixture_ask(target, "calls 7");
+
+    struct json_object *work = find_metric(utally_finish(utally), "work");
+
+    expect_int(work, "value", 12);
+    expect_between(work, "observed", 0, 0.999999);
 }

@@ -57,6 +57,21 @@ Test(count, of_a_keyed_histogram_is_exact_on_8_threads)
     expect_int(seventh, "max", 15 * 256 + 7);
 }
 
+Test(count, of_a_profile_is_exact_on_8_threads)
+{
+    struct child *target = fixture_start("worker");
+    struct json_object *report =
+        utally_measure(target, "threads 8 4000", "profile", "work", "parent", "--by", "thread");
+
+    cr_expect_eq(count_rows(report, "work"), 8);
+    cr_expect_eq(sum_rows(report, "work", "count"), 8 * 4000);
+    cr_expect_eq(sum_rows(report, "work", "callers/0/count"), 8 * 4000);
+    cr_expect_eq(sum_rows(report, "parent", "wall/inclusive"),
+                 sum_rows(report, "parent", "wall/exclusive") +
+                     sum_rows(report, "work", "wall/exclusive"));
+    cr_expect_eq(count_lost(report, NULL), 0, "%s", show_json(get_field(report, "lost")));
+}
+
 Test(count, works_through_perf_links)
 {
     struct child *target = fixture_start("worker");
