@@ -106,8 +106,8 @@ Test(budget, acts_while_an_output_is_stalled)
     child_start("sh", "-c", textf("exec sleep 1000 <%s", pipe));
 
     struct child *target = fixture_start("worker");
-    struct child *utally =
-        attach_by_default(target, "time", "worker:*", "libc:xdr_*", "-o", textf("csv:%s", pipe), "-i", "10ms");
+    struct child *utally = attach_by_default(target, "time", "worker:*", "libc:xdr_*", "-o",
+                                             textf("csv:%s", pipe), "-i", "10ms");
 
     for (int i = 0; i < 5; i++)
         utally_next(utally, "report"); /* one alone would fill the pipe */

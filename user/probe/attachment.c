@@ -25,6 +25,7 @@ struct attached_link {
     bool for_window;
     bool stays;
     site_list sites;
+    uint64_t heat_ns;
 };
 
 /* The links that one call makes. */
@@ -159,12 +160,23 @@ static int link_sites(const struct linking *linking, struct wired_site *const *s
     return 0;
 }
 
+static bool site_is_in_window(const struct wired_site *site)
+{
+    for (size_t i = 0; i < site->tally_count; i++) {
+        if (site->tallies[i]->in_window)
+            return true;
+    }
+    return false;
+}
+
 static bool site_needs(const struct wired_site *site, const struct linking *linking)
 {
     bool needs_kind =
         site->kind == linking->kind || (site->kind == LINK_RETURN && linking->kind == LINK_ENTRY);
 
-    return needs_kind && site->id && !site->refused && site_is_parked(site) == linking->for_window;
+    return needs_kind && site->id && !site->refused &&
+           site_is_parked(site) == linking->for_window &&
+           (!linking->for_window || site_is_in_window(site));
 }
 
 /* Exits come first, so that a call whose entry is seen is also seen to end. */
@@ -230,10 +242,25 @@ static void cut_pending_calls(const struct attached_link *link, struct attacher 
     }
 }
 
+static int compare_heat(const void *left, const void *right)
+{
+    const struct attached_link *a = left;
+    const struct attached_link *b = right;
+
+    return (a->heat_ns < b->heat_ns) - (a->heat_ns > b->heat_ns);
+}
+
 static void close_unwanted(struct attachment *attachment, struct attacher *attacher, bool cut)
 {
     size_t kept = 0;
 
+    /* Perf-event links close one at a time, and slowly, so the hottest go first. */
+    if (attacher->perf_links && attachment->links.count) {
+        vec_each (link, &attachment->links)
+            link->heat_ns = attacher->kernel->sites[link->sites.items[0]->id].heat_ns;
+        qsort(attachment->links.items, attachment->links.count, sizeof(struct attached_link),
+              compare_heat);
+    }
     vec_each (link, &attachment->links) {
         if (link->stays) {
             attachment->links.items[kept++] = *link;

@@ -11,7 +11,7 @@ struct attacher {
     struct tallies *tallies;
     bool perf_links;
     bool has_budget;
-    bool window_open; /* the sites of parked tallies are wanted too */
+    bool window_open; /* the sites of tallies that are in the window are wanted too */
     uint32_t generation;
 };
 

@@ -59,6 +59,7 @@ struct budget {
     uint64_t opened_ns;
     uint64_t closed_ns;
     uint64_t ticket;
+    size_t last_chosen;
 };
 
 static double bucket_size(const struct budget *budget)
@@ -202,11 +203,25 @@ void budget_on_alarm(struct budget *budget)
     arm(budget);
 }
 
-static void hold_parked(const struct budget *budget, bool held)
+static void hold_window(const struct budget *budget, bool held)
 {
     for (size_t id = 1; id < budget->tallies->published; id++) {
-        if (budget->tallies->all.items[id]->parked)
+        if (budget->tallies->all.items[id]->in_window)
             tally_hold(budget->tallies, budget->tallies->all.items[id], HOLD_BUDGET, held);
+    }
+}
+
+/* A window lasts until its last link is closed, so with perf-event links the tallies take turns. */
+static void choose_for_window(struct budget *budget)
+{
+    size_t count = budget->tallies->published - 1;
+
+    for (size_t turn = 0; turn < count; turn++) {
+        struct tally *tally = budget->tallies->all.items[++budget->last_chosen % count + 1];
+
+        tally->in_window = tally->parked;
+        if (tally->in_window && budget->prober->attacher.perf_links)
+            return;
     }
 }
 
@@ -217,9 +232,10 @@ static void open_window(struct budget *budget)
     gather(budget, true, &sites);
     scale_heat(&sites, 0);
     vec_free(&sites);
+    choose_for_window(budget);
     budget->prober->attacher.window_open = true;
     prober_relink(budget->prober);
-    hold_parked(budget, false);
+    hold_window(budget, false);
     budget->opened_ns = now_ns();
     budget->phase = PHASE_WINDOW;
     set_timer(budget->on_phase, WINDOW_NS);
@@ -227,7 +243,7 @@ static void open_window(struct budget *budget)
 
 static void close_window(struct budget *budget)
 {
-    hold_parked(budget, true);
+    hold_window(budget, true);
     budget->closed_ns = now_ns();
     budget->prober->attacher.window_open = false;
     prober_relink(budget->prober);
@@ -247,7 +263,8 @@ static bool unpark_cool(const struct budget *budget, double free_ns, uint64_t no
 
         if (!tally->parked)
             continue;
-        tally->cool_ns += free_ns;
+        tally->cool_ns += tally->in_window ? free_ns : 0;
+        tally->in_window = false;
         if (tally->heat_ns >
             COOL_SHARE * budget->share * budget->cpus * tally->cool_ns + HEAT_QUANTUM_NS)
             tally->cool_ns = tally->heat_ns = 0;

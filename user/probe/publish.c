@@ -5,16 +5,17 @@
 /* Returns 0 if there is none. */
 static uint32_t take_id(struct publisher *publisher)
 {
-    if (publisher->next_id < publisher->attacher->kernel->sizes.sites)
+    struct closer *closer = publisher->attacher->closer;
+    size_t count = publisher->spent.count;
+    bool is_free = count && closer_has_passed(closer, publisher->spent.items[count - 1].ticket);
+
+    if (!is_free && publisher->next_id < publisher->attacher->kernel->sizes.sites)
         return publisher->next_id++;
-    if (!publisher->spent.count)
+    if (!count)
         return 0;
-
-    const struct spent_id *spent = &publisher->spent.items[--publisher->spent.count];
-
-    if (!closer_has_passed(publisher->attacher->closer, spent->ticket))
-        closer_wait(publisher->attacher->closer);
-    return spent->id;
+    if (!is_free)
+        closer_wait(closer);
+    return publisher->spent.items[--publisher->spent.count].id;
 }
 
 static struct site site_entry(const struct wired_site *site, const struct costs *costs)

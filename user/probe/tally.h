@@ -40,6 +40,7 @@ struct tally {
     uint64_t unobserved_ns;
 
     bool parked; /* by the budget, whose fields these are */
+    bool in_window;
     unsigned patience;
     uint64_t unparked_ns;
     double cool_ns; /* how long windows have found it cool */

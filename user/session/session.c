@@ -16,6 +16,9 @@
 #include <sys/random.h>
 #include <sys/resource.h>
 
+#define MANY_PERF_LINKS 50
+#define PERF_CLOSES_PER_S 10
+
 struct session {
     struct event_base *loop;
     struct spec *spec;
@@ -186,7 +189,14 @@ static int check_attached(const struct session *session)
 {
     const struct tallies *tallies = &session->prober->catalog.tallies;
     bool any_refused = false;
+    size_t links = 0;
 
+    vec_each (target, &session->prober->targets)
+        links += (*target)->attachment.links.count;
+    if (session->prober->attacher.perf_links && links > MANY_PERF_LINKS)
+        log_note("%zu probes have a link each, so detaching will take about %zu s and the budget "
+                 "is slow to act; Linux 6.10 and later need no such links",
+                 links, links / PERF_CLOSES_PER_S);
     vec_each (set, &session->prober->catalog.sets) {
         vec_each (site, &(*set)->wiring->sites)
             any_refused |= site->refused;
