@@ -24,6 +24,7 @@ $(call fixture_variant,plan/loads-indirectly,plan/loads.c,$(CC) -Ddlopen=open_li
 	-L$(FIXTURES)/plan -l:opener.so -Xlinker -rpath=$(abspath $(FIXTURES))/plan)
 $(FIXTURES)/plan/loads-indirectly: | $(FIXTURES)/plan/opener.so
 $(call fixture_variant,plan/plain-loads,plan/plain.c,$(CC) -DLOADS)
+$(call fixture_variant,plan/cancels-static,plan/cancels.c,$(CC) -fexceptions -static)
 $(FIXTURES)/plan/cancels: FIXTURE_FLAGS += -fexceptions
 $(FIXTURES)/plan/libraries: FIXTURE_FLAGS += -fno-builtin
 $(FIXTURES)/plan/libraries: FIXTURE_LIBS += -lsqlite3
@@ -33,6 +34,10 @@ $(FIXTURES)/plan/panics-dynamic: tests/fixtures/plan/panics.rs
 	$(Q)$(RUSTC) --edition 2021 -O -C prefer-dynamic \
 		-C link-arg=-Wl,-rpath,$$($(RUSTC) --print target-libdir) -o $@ $<
 
+$(FIXTURES)/plan/panics-static: tests/fixtures/plan/panics.rs
+	$(call say,RUSTC)
+	$(Q)$(RUSTC) --edition 2021 -O -C target-feature=+crt-static -o $@ $<
+
 PLAN_FIXTURES := shapes.so plain plain-loads throws throws-embedded throws-static throws-stripped moved-static \
 	panics cancels fibers fibers-by-hand fibers-stripped fibers-elsewhere carved carved-no-plt \
 	carved-static altstack goroutines
@@ -40,4 +45,5 @@ MOVED_FIXTURES := $(MOVED_VARIANTS:%=plan/moved-%)
 $(call test_needs,unit-plan,$(PLAN_FIXTURES:%=plan/%) $(MOVED_FIXTURES))
 $(call test_needs,e2e-moved,$(MOVED_FIXTURES) plan/libraries plan/fibers.so)
 $(call test_needs,e2e-safety,$(addprefix plan/,$(PLAN_FIXTURES) throws.so loads loads-indirectly \
-	panics-dynamic fibers-preempted native.so Jitted.jar $(call with_current_go,goroutines)))
+	panics-dynamic panics-static cancels-static \
+	fibers-preempted native.so Jitted.jar $(call with_current_go,goroutines)))

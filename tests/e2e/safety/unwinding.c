@@ -73,13 +73,27 @@ Test(unwinding, panics_with_a_shared_runtime)
     check_panics("plan/panics-dynamic");
 }
 
-Test(unwinding, cancellation)
+Test(unwinding, panics_in_a_static_executable)
 {
-    struct json_object *report =
-        time_unharmed(fixture_start("plan/cancels"), "run", "10", ARGV("waits"));
+    check_panics("plan/panics-static");
+}
+
+static void check_cancellation(const char *fixture)
+{
+    struct json_object *report = time_unharmed(fixture_start(fixture), "run", "10", ARGV("waits"));
 
     expect_calls(report, "waits", 10);
     expect_unwound(report, 10);
+}
+
+Test(unwinding, cancellation)
+{
+    check_cancellation("plan/cancels");
+}
+
+Test(unwinding, cancellation_in_a_static_executable)
+{
+    check_cancellation("plan/cancels-static");
 }
 
 static void check_fibers(const char *fixture)
