@@ -15,6 +15,8 @@
 
 /* A handover cuts short the calls that are pending on a session link, so few share none. */
 #define MAX_SEPARATE_SESSIONS 32
+#define SITES_PER_LINK 256
+#define LINKS_PER_GROUP 32
 #define KERNEL_ENOTSUPP 524
 
 struct attached_link {
@@ -202,16 +204,50 @@ static site_list sites_to_link(const struct linking *linking)
     return sites;
 }
 
+static int link_in_batches(const struct linking *linking, const site_list *sites, size_t size)
+{
+    int error = 0;
+
+    for (size_t first = 0; !error && first < sites->count; first += size)
+        error = link_sites(linking, &sites->items[first], MIN(size, sites->count - first));
+    return error;
+}
+
+static bool has_fired(const struct linking *linking, const struct wired_site *site)
+{
+    return site->tally_count && linking->attacher->kernel->tallies[site->tallies[0]->id].fired;
+}
+
+/*
+ * Parking a site hands over all that share its link, and the target stalls on each. So links are
+ * kept small, and sites that have fired, which are the next to be parked, go apart from the rest.
+ */
+static int link_for_parking(const struct linking *linking, const site_list *sites)
+{
+    site_list groups[2] = {0};
+    int error = 0;
+
+    vec_each (site, sites)
+        vec_push(&groups[has_fired(linking, *site)], *site);
+    for (size_t i = 0; i < ARRAY_SIZE(groups); i++) {
+        error = error
+                    ?: link_in_batches(linking, &groups[i],
+                                       MAX(SITES_PER_LINK, groups[i].count / LINKS_PER_GROUP));
+        vec_free(&groups[i]);
+    }
+    return error;
+}
+
 static int link_missing(const struct linking *linking)
 {
     site_list sites = sites_to_link(linking);
-    bool separate = linking->kind == LINK_SESSION && linking->attacher->has_budget &&
-                    !linking->for_window && sites.count <= MAX_SEPARATE_SESSIONS;
-    size_t size = separate ? 1 : sites.count;
-    int error = 0;
+    bool may_be_parked = linking->attacher->has_budget && !linking->for_window;
+    bool separate =
+        may_be_parked && linking->kind == LINK_SESSION && sites.count <= MAX_SEPARATE_SESSIONS;
+    int error = may_be_parked && sites.count > SITES_PER_LINK
+                    ? link_for_parking(linking, &sites)
+                    : link_in_batches(linking, &sites, separate ? 1 : sites.count);
 
-    for (size_t first = 0; !error && first < sites.count; first += size)
-        error = link_sites(linking, &sites.items[first], size);
     vec_free(&sites);
     return error;
 }

@@ -252,9 +252,15 @@ static void close_window(struct budget *budget)
     set_timer(budget->on_phase, CLOSE_POLL_NS);
 }
 
-/* `free_ns` is the time that the targets had for their own work. Returns whether any is left. */
-static bool unpark_cool(const struct budget *budget, double free_ns, uint64_t now)
+/*
+ * `free_ns` is the time that the targets had for their own work. Hundreds of functions can be hot
+ * together and each look cool, so after a hot window only a few are let go. Returns whether any is
+ * left.
+ */
+static bool unpark_cool(const struct budget *budget, double heat, double free_ns, uint64_t now)
 {
+    double cool_rate = COOL_SHARE * budget->share * budget->cpus;
+    double allowance = heat > cool_rate * free_ns + SURE_HEAT_NS ? cool_rate : INFINITY;
     VEC(struct tally *) cooled = {0};
     bool any_parked = false;
 
@@ -265,13 +271,14 @@ static bool unpark_cool(const struct budget *budget, double free_ns, uint64_t no
             continue;
         tally->cool_ns += tally->in_window ? free_ns : 0;
         tally->in_window = false;
-        if (tally->heat_ns >
-            COOL_SHARE * budget->share * budget->cpus * tally->cool_ns + HEAT_QUANTUM_NS)
+        if (tally->heat_ns > cool_rate * tally->cool_ns + HEAT_QUANTUM_NS)
             tally->cool_ns = tally->heat_ns = 0;
-        tally->parked = tally->cool_ns < COOL_NS * tally->patience;
+        tally->parked = tally->cool_ns < COOL_NS * tally->patience || allowance <= 0;
         any_parked |= tally->parked;
-        if (!tally->parked)
-            vec_push(&cooled, tally);
+        if (tally->parked)
+            continue;
+        allowance -= (tally->heat_ns + HEAT_QUANTUM_NS) / tally->cool_ns;
+        vec_push(&cooled, tally);
     }
     if (cooled.count)
         prober_relink(budget->prober);
@@ -300,9 +307,10 @@ static void review_window(struct budget *budget)
     read_cpus(budget, now);
 
     double period = (heat + changes) / (WINDOW_SHARE * budget->share * budget->cpus);
+    double free_ns = fmax(window - heat / budget->cpus, window * LEAST_FREE_SHARE);
 
     budget->phase = PHASE_IDLE;
-    if (unpark_cool(budget, fmax(window - heat / budget->cpus, window * LEAST_FREE_SHARE), now))
+    if (unpark_cool(budget, heat, free_ns, now))
         wait_for_window(budget,
                         fmax(period - (double)(now - budget->opened_ns), SHORTEST_PERIOD_NS / 2));
 }
