@@ -159,9 +159,12 @@ static __always_inline bool frame_close(struct hit *hit, struct thread *thread)
 
     struct tally_entry *tally = array_at(&tallies, frame->tally);
 
+    /* Its entry can be its exit too, and the return probe is placed only after this hit. */
+    bool is_fresh = hit->wants_return && frame->flags & ACTION_RETURN_PROBE;
+
     /* An exit site may be shared, and so be reached by a later call at the same position. */
     if (!tally || tally->epoch != frame->epoch ||
-        (hit->exit != EXIT_BY_RETURN && hit->stack == STACK_NATIVE &&
+        (hit->exit != EXIT_BY_RETURN && hit->stack == STACK_NATIVE && !is_fresh &&
          !frame_is_intact(frame, return_address_at(hit, hit->position)))) {
         stack_pop(top, frame, FRAME_LOST);
         return false;

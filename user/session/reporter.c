@@ -165,14 +165,17 @@ static sigset_t block_signals(bool stops)
     return set;
 }
 
-/* The budget's windows are shorter than a tick of the coarse clock that libevent would use. */
+/*
+ * The budget's windows are shorter than a tick of the coarse clock that libevent would use, and
+ * than the attaching that comes between its reading of that clock and the setting of their timer.
+ */
 static struct event_base *loop_new(void)
 {
     struct event_config *config = event_config_new();
 
     if (!config)
         return NULL;
-    event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER);
+    event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER | EVENT_BASE_FLAG_NO_CACHE_TIME);
 
     struct event_base *loop = event_base_new_with_config(config);
 

@@ -84,14 +84,14 @@ Test(partial, past_the_path_limit_methods_and_edges_stay_exact)
     struct child *utally =
         utally_attach(target, "profile", "fn_*", "-o", textf("folded:%s", temp_path("folded")));
 
-    fixture_ask(target, "^1(#6)");
+    fixture_ask(target, "^1(#5 ^1(#5))");
 
     struct json_object *report = utally_finish(utally);
 
     cr_expect_gt(count_lost(report, "paths_full"), 0);
-    expect_int(find_metric(report, "fn_h"), "count", 1 + 8 + 64 + 512 + 4096 + 32768);
-    expect_edge(report, "fn_a", "fn_h", 1 + 8 + 64 + 512 + 4096);
-    expect_edge(report, "fn_h", "fn_a", 1 + 8 + 64 + 512 + 4096);
+    expect_int(find_metric(report, "fn_h"), "count", 2L * (1 + 8 + 64 + 512 + 4096));
+    expect_edge(report, "fn_a", "fn_h", 2L * (1 + 8 + 64 + 512));
+    expect_edge(report, "fn_h", "fn_a", 2L * (1 + 8 + 64 + 512));
     expect_balance(report, "fn_deep");
     expect_contains(file_contents(temp_path("folded"), NULL), "\n(other);fn_");
     cr_expect_eq(flame_total(temp_path("folded")), sum_methods(report, "wall/exclusive"));
