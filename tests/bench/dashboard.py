@@ -79,7 +79,7 @@ def crowded(bench: Bench, target: Process, kind: str, rows: str) -> Rows:
             keep_busy(target, ROWS, 1)
             terminal.drain()
 
-    arguments = [pattern(ROWS), "--as", kind, "--budget", "off", "--max-rows", str(ROWS)]
+    arguments = [pattern(ROWS), "--as", kind, "--budget", "off"]
     with run_top(bench, target, *arguments) as (utally, terminal):
         terminal.await_screen(b"quit")
         watch()
