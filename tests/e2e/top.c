@@ -1,5 +1,5 @@
 /* The dashboard's views and keys, in tmux, against live targets. */
-#include "top/screen.h"
+#include "support/network.h"
 #include "top/start.h"
 
 TestSuite(top, .init = require_bpf);
@@ -81,6 +81,37 @@ Test(top, adds_and_removes_probes_and_keeps_the_other_figures)
     screen_await("rare 71 ");
     screen_keys("7");
     cr_expect_null(strstr(screen_await("count rare"), "no_such_function"));
+}
+
+Test(top, measures_a_function_once_and_removes_a_part_of_a_probe)
+{
+    struct child *target = fixture_start("worker");
+    int64_t code = fixture_ask_number(target, "code");
+
+    top_on(target, "--budget off 'worker:[wr][oa]r?' work parent");
+    fixture_ask(target, "calls 500");
+    fixture_ask(target, "rare 70");
+    cr_expect_eq(count_matches(screen_await("rare 70 "), "work 500 "), 1);
+    screen_keys("4");
+    cr_expect_eq(count_matches(screen_await("METHOD"), "work 500 "), 1);
+
+    screen_keys("3", "d", "nap", "Enter");
+    screen_await("no probe matches 'nap'");
+    screen_keys("d", "wor*", "Enter");
+    screen_await_gone("work 500 ");
+    await_condition(fixture_ask_number(target, "code") == code);
+    screen_keys("/", "rare", "Enter", "d");
+    screen_await("Remove probe \\[rare\\]");
+    screen_keys("Enter");
+    screen_await("Nothing matches");
+
+    screen_keys("Escape");
+    screen_await("parent 1 ");
+    screen_keys("a", "work", "Enter");
+    screen_await("work 0 ");
+    fixture_ask(target, "calls 21");
+    screen_await("work 21 ");
+    screen_await("parent 2 ");
 }
 
 Test(top, switches_groups_and_shows_tasks)

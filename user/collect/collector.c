@@ -214,7 +214,7 @@ static void fill_rows(struct collector *collector, struct snapshot *snapshot, ui
     vec_each (tally, &collector->order) {
         vec_each (kept, &ledger_book(ledger, *tally)->rows) {
             (*kept)->index = NO_ROW;
-            if ((*tally)->group->enabled)
+            if ((*tally)->group->enabled && !(*tally)->is_left_out)
                 listed[count++] = *kept;
         }
     }

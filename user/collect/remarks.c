@@ -69,7 +69,7 @@ void remarks_add(struct ledger *ledger, const struct sweeper *sweeper, struct sn
     for (size_t id = 1; id < tallies->published; id++) {
         const struct tally *tally = tallies->all.items[id];
 
-        if (tally->group->enabled)
+        if (tally->group->enabled && !tally->is_left_out)
             remark_on(&remarks, ledger, tally, sweeper->running.items[id]);
         if (id + 1 == tallies->published || tallies->all.items[id + 1]->metric != tally->metric)
             sum_up(&remarks, tally);

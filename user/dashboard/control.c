@@ -123,11 +123,14 @@ static void start_remove(struct model *model, const char *pattern)
 void action_remove(struct model *model, int argument)
 {
     const char *group = selected_group(model);
+    const struct row *row = group ? views_selected(model)->row : NULL;
 
     (void)argument;
     if (is_attached(model))
         action_ask(model, "Remove probe",
-                   group ? model->source.ops->probe_of(model->source.context, group) : NULL,
+                   group ? model->source.ops->probe_of(model->source.context, group,
+                                                       row ? row->name : NULL)
+                         : NULL,
                    start_remove);
 }
 

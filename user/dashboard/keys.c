@@ -38,7 +38,7 @@ const struct binding bindings[] = {
     {{'<'}, action_sort, -1, ANY | TABLES, NULL, NULL, NULL},
     {{'S', 'I'}, action_reverse, 0, ANY | TABLES, "S", "Reverse the order", NULL},
     {{'a', '+'}, action_add, 0, LIVE | TABS, "a +", "Add a probe: [count|time|profile] PATTERN", "a add"},
-    {{'d', '-'}, action_remove, 0, LIVE | TABS, "d -", "Remove a probe", NULL},
+    {{'d', '-'}, action_remove, 0, LIVE | TABS, "d -", "Remove functions or probes, by pattern", NULL},
     {{'i'}, action_interval, 0, ANY | TABS, "i", "The last interval, or the total", "i interval"},
     {{'p', ' '}, action_pause, 0, LIVE | TABS, "p Space", "Pause the screen; the counting goes on", "p pause"},
     {{'p', ' '}, action_pause, 0, REPLAY | TABS, "p Space", "Play or pause", "p play"},

@@ -18,10 +18,10 @@ struct source_ops {
     void (*reset)(void *context, const char *group);
     int (*enable)(void *context, const char *group, bool enabled);
     int (*add_probe)(void *context, const char *text);
-    /* `pattern` covers the probes as they were typed. */
     int (*remove_probe)(void *context, const char *pattern);
-    /* The probe that a group was made for, or NULL. */
-    const char *(*probe_of)(void *context, const char *group);
+    /* What removes a group or, unless NULL, one of its functions. NULL if the group is no probe's.
+     */
+    const char *(*probe_of)(void *context, const char *group, const char *function);
     void (*suspend)(void *context, bool suspended);
 
     /* Recorded: moves to a report, for the caller to unref. NULL if there is none that way. */

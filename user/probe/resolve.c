@@ -1,6 +1,7 @@
 #include "probe/resolve.h"
 
 #include "probe/compile.h"
+#include "probe/exclude.h"
 #include "target/match.h"
 
 #include <uthash.h>
@@ -11,6 +12,7 @@ struct match {
     size_t module;
     struct binding binding;
     char *refusal; /* of this function, where others do */
+    bool is_left_out;
 };
 
 /* The resolving of one metric in one process. */
@@ -97,11 +99,26 @@ static bool add_match(struct search *search, size_t module, const struct binding
     return !match->refusal;
 }
 
+static void mark_left_out(struct search *search, size_t first, size_t module)
+{
+    exclusions excluded =
+        exclusions_find(search->group, search->process, &search->process->modules.items[module]);
+
+    for (size_t i = first; i < search->matches.count; i++) {
+        struct match *match = &search->matches.items[i];
+
+        match->is_left_out =
+            exclusions_have(&excluded, match->binding.function.address, match->binding.marker);
+    }
+    vec_free(&excluded);
+}
+
 static bool match_in_module(struct search *search, const struct hook *hook, size_t index)
 {
     struct module *module = search->process->modules.items[index].module;
     symbol_list functions = {0};
     usdt_list markers = {0};
+    size_t first = search->matches.count;
     bool found = false;
 
     if (hook->probe.provider)
@@ -122,6 +139,8 @@ static bool match_in_module(struct search *search, const struct hook *hook, size
         found |= add_match(search, index,
                            &(struct binding){.hook = hook, .function = site, .marker = *marker});
     }
+    if (found)
+        mark_left_out(search, first, index);
     vec_free(&functions);
     vec_free(&markers);
     return found;
@@ -261,7 +280,9 @@ static void bind_matches(struct search *search, struct resolution *resolution)
                 ? tally_for(search, match)
                 : claim_address(search, match, &table, &entries[match - search->matches.items]);
 
-        if (!tally)
+        if (tally)
+            tally->is_left_out |= match->is_left_out;
+        if (!tally || tally->is_left_out)
             continue;
         if (match->refusal) {
             if (!is_probed_anyway(search, match))

@@ -31,6 +31,7 @@ struct tally {
     enum expr_type types[SLOT_COUNT];
     uint8_t filled_slots; /* a mask of those that a hook which resolved fills */
     bool is_attached;     /* now or earlier */
+    bool is_left_out;     /* for good, by its group: no report has it */
     bool in_goroutines;   /* which have no CPU clock */
     VEC(const char *) notes;
 

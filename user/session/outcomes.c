@@ -88,7 +88,8 @@ static void tell_refusals(struct outcomes *outcomes)
     for (size_t id = MAX(outcomes->tallies_told, 1); id < catalog->tallies.all.count; id++) {
         const struct tally *tally = catalog->tallies.all.items[id];
 
-        if (!has_site[id] && tally->notes.count && refused++ < MAX_REFUSALS_SHOWN)
+        if (!has_site[id] && !tally->is_left_out && tally->notes.count &&
+            refused++ < MAX_REFUSALS_SHOWN)
             log_note("%s: %s", tally->name, tally->notes.items[tally->notes.count - 1]);
     }
     if (refused > MAX_REFUSALS_SHOWN)

@@ -266,6 +266,8 @@ static void fill_groups(const struct session *session, struct snapshot *snapshot
     vec_each (item, &session->spec->groups) {
         const struct group_spec *group = *item;
 
+        if (group->is_removed)
+            continue;
         if (!group->applies || resolver_has_applied(&session->prober->catalog.resolver, group))
             groups[snapshot->group_count++] =
                 (struct group){group->name, group->description, group->enabled};
@@ -325,6 +327,15 @@ int session_update(struct session *session)
     if (session->final)
         return fail(-ESRCH, "the target has exited");
     return follower_update(session->follower) ?: outcomes_check(&session->outcomes, true);
+}
+
+size_t session_count_left_out(const struct session *session)
+{
+    size_t count = 0;
+
+    vec_each (tally, &session->prober->catalog.tallies.all)
+        count += *tally && (*tally)->is_left_out;
+    return count;
 }
 
 pid_t session_command_pid(const struct session *session)

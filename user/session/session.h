@@ -47,6 +47,8 @@ struct snapshot *session_snapshot(struct session *session, enum report_reason re
 void session_reset(struct session *session, const char *group);
 /* Follows the spec after groups were added, enabled or disabled. Other figures are kept. */
 int session_update(struct session *session);
+/* How many functions the groups have left out so far. */
+size_t session_count_left_out(const struct session *session);
 
 /* Detaches every probe, and waits for that; or attaches them again. For a stop by Ctrl-Z. */
 void session_suspend(struct session *session, bool suspended);

@@ -106,6 +106,11 @@ struct metric_spec {
     size_t hook_count;
 };
 
+struct removal {
+    struct probe_spec probe;
+    const struct removal *next;
+};
+
 struct group_spec {
     const char *name;
     const char *description;
@@ -117,6 +122,11 @@ struct group_spec {
     bool must_match;     /* a probe that matches nothing is an error, not a figure left out */
     const struct metric_spec *metrics;
     size_t metric_count;
+
+    /* These are for the groups of one probe each that a dashboard adds and removes. */
+    const struct group_spec *yields_to; /* it leaves out what that one, and those before, measure */
+    const struct removal *removals;     /* and what these match */
+    bool is_removed;                    /* it is off for good, and no report lists it */
 };
 
 /* Groups never move or change once added, but for their switches. All lives in the arena. */

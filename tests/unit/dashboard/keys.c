@@ -143,10 +143,15 @@ Test(keys, help_lists_each_key_and_any_other_closes_it)
 Test(control, asks_the_source)
 {
     static const char *const cases[][2] = {
-        {"r", "reset io"},      {"R", "reset all"},
-        {"o", "disable io"},    {"7G\n", "enable idle"},
-        {"7g ", "disable io"},  {"a count libc:read \n", "add count libc:read"},
-        {"d\n", "remove io_*"}, {"dpar\x7f\x7f*\n", "remove p*"},
+        {"r", "reset io"},
+        {"R", "reset all"},
+        {"o", "disable io"},
+        {"7G\n", "enable idle"},
+        {"7g ", "disable io"},
+        {"a count libc:read \n", "add count libc:read"},
+        {"d\n", "remove io_*"},
+        {"2d\n", "remove reads"},
+        {"dpar\x7f\x7f*\n", "remove p*"},
     };
     struct rig *rig = counters_of(sample_snapshot);
 

@@ -44,10 +44,10 @@ static int remove_probe(void *context, const char *pattern)
     return ask(context, "remove", pattern);
 }
 
-static const char *probe_of(void *context, const char *group)
+static const char *probe_of(void *context, const char *group, const char *function)
 {
     (void)context;
-    return textf("%s_*", group);
+    return function ?: textf("%s_*", group);
 }
 
 static int save(void *context, struct snapshot *snapshot, const char *path)

@@ -4,6 +4,7 @@
 #include "cli/top/top.h"
 #include "dashboard/tty.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 struct live {
@@ -19,29 +20,9 @@ static struct session *session_of(const struct live *live)
     return reporter_session(live->run.reporter);
 }
 
-/* The same figures, without the groups of probes that were removed. */
-static struct snapshot *hide_removed(const struct live *live, struct snapshot *snapshot)
-{
-    struct snapshot *result = snapshot_like(snapshot);
-    struct group *groups = arena_array(result->arena, struct group, snapshot->group_count);
-
-    result->source = snapshot_ref(snapshot);
-    result->groups = groups;
-    result->group_count = 0;
-    for (size_t i = 0; i < snapshot->group_count; i++) {
-        const struct probe_group *known = probes_find(&live->probes, snapshot->groups[i].name);
-
-        if (!known || !known->removed)
-            groups[result->group_count++] = snapshot->groups[i];
-    }
-    return result;
-}
-
 static struct snapshot *now(void *context)
 {
-    auto_snapshot struct snapshot *snapshot = session_snapshot(session_of(context), REASON_SIGNAL);
-
-    return hide_removed(context, snapshot);
+    return session_snapshot(session_of(context), REASON_SIGNAL);
 }
 
 static void reset(void *context, const char *group)
@@ -71,39 +52,43 @@ static int add_probe(void *context, const char *text)
 {
     struct live *live = context;
     size_t count = live->probes.groups.count;
-    auto_free bool *was_on = xcalloc(count, sizeof(*was_on));
-
-    for (size_t i = 0; i < count; i++)
-        was_on[i] = live->probes.groups.items[i].group->enabled;
-
     int error = probes_add(&live->probes, text) ?: session_update(session_of(live));
 
-    if (!error)
-        return 0;
-    for (size_t i = 0; i < live->probes.groups.count; i++) {
-        struct probe_group *known = &live->probes.groups.items[i];
-
-        if (known->group->enabled && (i >= count || !was_on[i])) {
-            known->group->enabled = false;
-            known->removed = true;
-        }
+    if (error) {
+        probes_drop(&live->probes, count);
+        session_update(session_of(live));
     }
-    session_update(session_of(live));
     return error;
 }
 
 static int remove_probe(void *context, const char *pattern)
 {
     struct live *live = context;
+    size_t left_out = session_count_left_out(session_of(live));
+    int error = probes_narrow(&live->probes, pattern);
 
-    return probes_remove(&live->probes, pattern) ?: session_update(session_of(live));
+    if (error)
+        return error;
+
+    bool found = probes_remove(&live->probes, pattern);
+
+    error = session_update(session_of(live));
+    if (error || found || session_count_left_out(session_of(live)) > left_out)
+        return error;
+    probes_widen(&live->probes);
+    return fail(-ENOENT, "no probe matches '%s'; o switches off the group of a pack or a file",
+                pattern);
 }
 
-static const char *probe_of(void *context, const char *group)
+static const char *probe_of(void *context, const char *group, const char *function)
 {
     const struct probe_group *known = probes_find(&((struct live *)context)->probes, group);
 
-    return known ? known->probe : NULL;
+    if (!known)
+        return NULL;
+    return function && strpbrk(known->probe, "*?[") && !probe_is_marker(known->probe)
+               ? function
+               : known->probe;
 }
 
 static void suspend(void *context, bool suspended)
@@ -139,7 +124,7 @@ static void targets_gone(void *context, struct snapshot *final)
 {
     struct live *live = context;
 
-    dashboard_finish(live->dashboard, hide_removed(live, final));
+    dashboard_finish(live->dashboard, snapshot_ref(final));
 }
 
 static void end(void *context)

@@ -1,8 +1,7 @@
 #include "cli/top/probes.h"
 
-#include "util/log.h"
+#include "spec/parse.h"
 
-#include <errno.h>
 #include <fnmatch.h>
 
 const char *const probe_words[] = {"count", "time", "profile", NULL};
@@ -47,13 +46,16 @@ static int add_group(struct probes *probes, enum command_kind kind, const char *
     struct spec *spec = probes->spec;
     auto_free char *name = concat(kinds[kind].word, " ", probe, NULL);
     struct command_spec command = command_for(probes, kind);
+    const struct group_spec *earlier = NULL;
 
     vec_each (known, &probes->groups) {
-        if (known->kind == kind && strcmp(known->probe, probe) == 0) {
-            known->removed = false;
+        if (known->kind != kind)
+            continue;
+        if (strcmp(known->probe, probe) == 0 && !known->group->removals) {
             known->group->enabled = true;
             return 0;
         }
+        earlier = known->group;
     }
     command.group = name;
     command.probes = &probe;
@@ -67,8 +69,8 @@ static int add_group(struct probes *probes, enum command_kind kind, const char *
     struct group_spec *group = spec->groups.items[spec->groups.count - 1];
 
     group->description = kinds[kind].description;
-    vec_push(&probes->groups,
-             (struct probe_group){group, arena_strdup(spec->arena, probe), kind, false});
+    group->yields_to = earlier;
+    vec_push(&probes->groups, (struct probe_group){group, arena_strdup(spec->arena, probe), kind});
     return 0;
 }
 
@@ -86,38 +88,64 @@ int probes_add(struct probes *probes, const char *text)
     return add_group(probes, COMMAND_TIME, text) ?: add_group(probes, COMMAND_PROFILE, text);
 }
 
-static bool covers(const char *pattern, const char *text)
+/* A glob of stars alone that matches another's text matches all that the other does. */
+static bool covers(const char *pattern, const struct probe_group *known)
 {
-    return strcmp(pattern, text) == 0 || fnmatch(pattern, text, 0) == 0;
+    const char *functions = known->group->metrics->hooks->probe.pattern;
+
+    return strcmp(pattern, known->probe) == 0 || strcmp(pattern, functions) == 0 ||
+           (!strpbrk(pattern, "?[") && fnmatch(pattern, functions, 0) == 0);
 }
 
-static const char *pattern_of(const struct probe_group *known)
+/* A spec never loses a group, but its name can be used again. */
+static void retire(struct group_spec *group)
 {
-    return known->group->metrics->hooks->probe.pattern;
+    group->name = "(removed)";
+    group->enabled = false;
+    group->is_removed = true;
 }
 
-static int refuse_removal(const struct probes *probes, const char *pattern)
+void probes_drop(struct probes *probes, size_t first)
 {
-    vec_each (known, &probes->groups)
-        if (!known->removed && covers(pattern_of(known), pattern))
-            return fail(-ENOENT, "'%s' is a part of the probe '%s', which goes only as a whole",
-                        pattern, known->probe);
-    return fail(-ENOENT, "no probe matches '%s'; the Groups view lists them", pattern);
+    while (probes->groups.count > first)
+        retire(probes->groups.items[--probes->groups.count].group);
 }
 
-int probes_remove(struct probes *probes, const char *pattern)
+bool probes_remove(struct probes *probes, const char *pattern)
 {
-    bool found = false;
+    size_t count = probes->groups.count;
+    size_t kept = 0;
 
     vec_each (known, &probes->groups) {
-        if (known->removed ||
-            !(covers(pattern, known->probe) || covers(pattern, pattern_of(known)) ||
-              strcmp(pattern, known->group->name) == 0))
-            continue;
-        known->removed = found = true;
-        known->group->enabled = false;
+        if (covers(pattern, known))
+            retire(known->group);
+        else
+            probes->groups.items[kept++] = *known;
     }
-    return found ? 0 : refuse_removal(probes, pattern);
+    probes->groups.count = kept;
+    return kept < count;
+}
+
+int probes_narrow(struct probes *probes, const char *pattern)
+{
+    struct arena *arena = probes->spec->arena;
+    struct removal removal = {0};
+    int error = parse_probe(&(struct parse_scope){.arena = arena, .origin = "probe"},
+                            arena_strdup(arena, pattern), &removal.probe);
+
+    if (error)
+        return error;
+    vec_each (known, &probes->groups) {
+        removal.next = known->group->removals;
+        known->group->removals = arena_copy(arena, &removal, sizeof(removal));
+    }
+    return 0;
+}
+
+void probes_widen(struct probes *probes)
+{
+    vec_each (known, &probes->groups)
+        known->group->removals = known->group->removals->next;
 }
 
 const struct probe_group *probes_find(const struct probes *probes, const char *group)
