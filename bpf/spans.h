@@ -3,11 +3,16 @@
 
 #include "figures.h"
 
+static __always_inline __u64 span_owner(const struct hit *hit)
+{
+    return hit->stack_top ? hit->owner : hit->tid;
+}
+
 static __always_inline void span_key_of(const struct hit *hit, __u32 tally, struct span_key *key)
 {
     *key = (struct span_key){.key = hit->key, .tally = tally, .process = hit->process};
     if (!hit->has_key) {
-        key->key = hit->stack_top ? hit->owner : hit->tid;
+        key->key = span_owner(hit);
         key->per_thread = !hit->stack_top;
     }
 }
@@ -69,27 +74,42 @@ static __always_inline struct span *span_place(struct span_key *key, struct span
     return span;
 }
 
+/* Two workers may be running tasks of one key. Where each finishes its own, they are told apart. */
+static __always_inline __u64 task_salt(const struct hit *hit, const struct tally_entry *tally)
+{
+    return tally->flags & TALLY_IN_CALL ? text_mix(TEXT_SEED, span_owner(hit)) : 0;
+}
+
+/* Between waiting and running. A second key would not fit the stack. */
+static __always_inline void task_switch_place(struct span_key *key, __u64 salt)
+{
+    key->key ^= salt;
+    key->level ^= LEVEL_QUEUED;
+}
+
 /*
  * A task waits in one place and runs in another, since its key may be enqueued again before it has
  * finished: by the task itself, or once it has freed its memory.
  */
-static __always_inline void task_dequeue(struct span_key *key, const struct tally_entry *tally)
+static __always_inline void task_dequeue(struct span_key *key, __u64 salt,
+                                         const struct tally_entry *tally)
 {
-    const struct span *running = bpf_map_lookup_elem(&spans, key);
-
     key->level = LEVEL_QUEUED;
 
     const struct span *queued = bpf_map_lookup_elem(&spans, key);
 
-    key->level = 0;
+    task_switch_place(key, salt);
     if (!queued)
         return;
+
+    const struct span *running = bpf_map_lookup_elem(&spans, key);
+
     if (running)
         span_void(running, tally);
     bpf_map_update_elem(&spans, key, queued, BPF_ANY);
-    key->level = LEVEL_QUEUED;
+    task_switch_place(key, salt);
     bpf_map_delete_elem(&spans, key);
-    key->level = 0;
+    task_switch_place(key, salt);
 }
 
 /* Handles OP_ENQUEUE and OP_START. `flags` may hold SPAN_IGNORED. */
@@ -104,7 +124,7 @@ GLOBAL int span_open(struct hit *hit, const struct action *action, const struct 
 
     span_key_of(hit, action->tally, &key);
     if (starts && tally->flags & TALLY_ENQUEUED)
-        task_dequeue(&key, tally);
+        task_dequeue(&key, task_salt(hit, tally), tally);
 
     struct span *span = bpf_map_lookup_elem(&spans, &key);
 
@@ -169,6 +189,7 @@ GLOBAL int span_close(struct hit *hit, const struct tally_entry *tally, __u32 ta
     bool has_record = false;
 
     span_key_of(hit, tally_id, &key);
+    key.key ^= task_salt(hit, tally);
 
     const struct span *span = span_innermost(&key);
 

@@ -170,6 +170,7 @@ enum tally_flag {
     TALLY_NESTS = 16,
     TALLY_KEEPS_FIRST = 32,
     TALLY_ENQUEUED = 64,
+    TALLY_IN_CALL = 128, /* a task's execution is one call */
 };
 
 struct tally_entry {

@@ -160,7 +160,7 @@ static struct tally_entry entry_of(const struct tally *tally, uint32_t max_rows)
                      (metric->restart == RESTART_IGNORE ? TALLY_KEEPS_FIRST : 0);
 
     if (metric_has_role(metric, HOOK_ENQUEUE))
-        flags |= TALLY_ENQUEUED;
+        flags |= TALLY_ENQUEUED | (metric->runs_in_call ? TALLY_IN_CALL : 0);
     else if (metric->restart == RESTART_NEST)
         flags |= TALLY_NESTS;
     return (struct tally_entry){.layout = metric->layout,

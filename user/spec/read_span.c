@@ -54,6 +54,17 @@ static const struct expr *key_of_same_call(const hook_list *hooks, const struct 
     return NULL;
 }
 
+static bool stops_in_call(const hook_list *hooks)
+{
+    vec_each (first, hooks) {
+        for (const struct hook *hook = first; hook; hook = hook->alternative) {
+            if (hook->role == HOOK_STOP && !key_of_same_call(hooks, hook))
+                return false;
+        }
+    }
+    return true;
+}
+
 static struct hook setter_of(struct arena *arena, const struct hook *start,
                              const struct variable *variable)
 {
@@ -130,6 +141,8 @@ void read_span(struct reader *reader, const struct node *map, const struct draft
     read_role(reader, node_need(document, map, "start"), defaults, HOOK_START, hooks);
     read_role(reader, node_get(map, "update"), defaults, HOOK_UPDATE, hooks);
     read_role(reader, node_need(document, map, end), defaults, HOOK_STOP, hooks);
-    if (!document->failed)
-        match_keys(reader, map, hooks);
+    if (document->failed)
+        return;
+    match_keys(reader, map, hooks);
+    defaults->metric->runs_in_call = stops_in_call(hooks);
 }

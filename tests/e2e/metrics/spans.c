@@ -125,6 +125,23 @@ Test(tasks, a_key_may_be_enqueued_again_while_it_runs)
     cr_expect_eq(count_lost(report, NULL), 0, "%s", show_json(report));
 }
 
+Test(tasks, two_workers_may_run_one_key_at_once)
+{
+    struct watch watch = watch_events("  - name: jobs\n"
+                                      "    task:\n"
+                                      "      enqueue: {probe: submit, key: arg1}\n"
+                                      "      start: {probe: relay, key: arg0, by: {outer: arg1}}\n"
+                                      "      finish: {probe: relay, at: return}\n");
+
+    perform(watch, "submit 0 7", "relay 7 1");
+
+    struct json_object *report = utally_finish(watch.utally);
+
+    cr_expect_gt(get_int(find_metric(report, "jobs", "outer=1"), "execution/sum"),
+                 get_int(find_metric(report, "jobs", "outer=0"), "execution/sum"));
+    cr_expect_eq(count_lost(report, NULL), 0, "%s", show_json(report));
+}
+
 Test(tasks, a_cancelled_one_does_not_lengthen_the_next_with_its_key)
 {
     struct watch watch = watch_events("  - {name: jobs, task: {" TASK_PROBES ", finish: end}}\n");
