@@ -4,6 +4,15 @@
 TestSuite(unwinding, .init = require_bpf);
 TestSuite(switching, .init = require_bpf);
 
+static void check_calls(const char *fixture, const char *answer, const char *name, int64_t returned,
+                        int64_t unwound)
+{
+    struct json_object *report = time_unharmed(fixture_start(fixture), "run", answer, ARGV(name));
+
+    expect_calls(report, name, returned);
+    expect_unwound(report, unwound);
+}
+
 static void check_exceptions(const char *fixture)
 {
     struct child *target = fixture_start(fixture);
@@ -56,11 +65,7 @@ Test(unwinding, exceptions_from_a_library_that_another_loads)
 
 static void check_panics(const char *fixture)
 {
-    struct json_object *report =
-        time_unharmed(fixture_start(fixture), "run", "25", ARGV("crossed"));
-
-    expect_calls(report, "crossed", 75);
-    expect_unwound(report, 25);
+    check_calls(fixture, "25", "crossed", 75, 25);
 }
 
 Test(unwinding, panics)
@@ -80,10 +85,7 @@ Test(unwinding, panics_in_a_static_executable)
 
 static void check_cancellation(const char *fixture)
 {
-    struct json_object *report = time_unharmed(fixture_start(fixture), "run", "10", ARGV("waits"));
-
-    expect_calls(report, "waits", 10);
-    expect_unwound(report, 10);
+    check_calls(fixture, "10", "waits", 10, 10);
 }
 
 Test(unwinding, cancellation)
@@ -98,11 +100,7 @@ Test(unwinding, cancellation_in_a_static_executable)
 
 static void check_fibers(const char *fixture)
 {
-    struct json_object *report =
-        time_unharmed(fixture_start(fixture), "run", "100", ARGV("yields"));
-
-    expect_calls(report, "yields", 100);
-    expect_unwound(report, 0);
+    check_calls(fixture, "100", "yields", 100, 0);
 }
 
 Test(switching, ucontext)
@@ -127,11 +125,7 @@ Test(switching, by_longjmp)
 
 Test(switching, from_a_signal_handler_inside_a_leaf)
 {
-    struct json_object *report =
-        time_unharmed(fixture_start("plan/fibers-preempted"), "run", "100", ARGV("spins"));
-
-    expect_calls(report, "spins", 100);
-    expect_unwound(report, 0);
+    check_calls("plan/fibers-preempted", "100", "spins", 100, 0);
 }
 
 Test(switching, to_a_signal_stack_above_the_callers)
