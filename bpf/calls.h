@@ -29,21 +29,27 @@ static __always_inline bool return_probe_ready(const struct action *action,
     return true;
 }
 
-/* A frame that is already in this place was passed over and never came back. */
 static __always_inline struct frame *frame_create(const struct frame_key *key)
 {
-    struct frame *frame = map_insert(&frames, key);
+    struct frame *frame = bpf_map_lookup_elem(&frames, key);
 
-    if (frame)
-        return frame;
-    frame = bpf_map_lookup_elem(&frames, key);
-    if (frame) {
+    /* One that is open in this place was passed over and never came back. */
+    if (frame && frame->action && (frame->is_kept || !bpf_map_delete_elem(&frames, key)))
         frame_lose(frame);
-        bpf_map_delete_elem(&frames, key);
-        frame = map_insert(&frames, key);
+    if (frame && frame->is_kept) {
+        __builtin_memset(frame, 0, __builtin_offsetof(struct frame, is_kept));
+        return frame;
     }
-    if (!frame)
+    frame = map_insert(&frames, key);
+
+    struct control *shared = array_at(&control, 0);
+
+    if (!frame) {
         lose(LOSS_TABLE_FULL);
+    } else if (shared && shared->kept_frames < MAX_KEPT_FRAMES) {
+        __sync_fetch_and_add(&shared->kept_frames, 1);
+        frame->is_kept = true;
+    }
     return frame;
 }
 
@@ -129,7 +135,7 @@ GLOBAL int frames_reach(const struct hit *hit, struct frame_key *top)
 
     struct frame_key key = {
         .owner = hit->owner, .position = hit->position, .process = hit->process};
-    const struct frame *frame = bpf_map_lookup_elem(&frames, &key);
+    const struct frame *frame = frame_find(&key);
 
     if (!frame)
         return 0; /* the call began before the probes did, or is not one that is timed */
@@ -143,7 +149,7 @@ GLOBAL int frames_reach(const struct hit *hit, struct frame_key *top)
     for (int level = 0; level < 8 && frame && frame->start.wall >= began; level++) {
         *top = key;
         key.level++;
-        frame = bpf_map_lookup_elem(&frames, &key);
+        frame = frame_find(&key);
     }
     return 1;
 }

@@ -10,6 +10,9 @@
  * return address has been overwritten is dead, and is counted as unwound. One that is intact may be
  * on a suspended coroutine, so it stays in the table until it returns, its place is used again, or
  * user space sweeps it up.
+ *
+ * Calls come back to the same positions, so the first few thousand frames are kept for reuse, which
+ * costs far less than inserting and deleting.
  */
 #pragma once
 
@@ -20,11 +23,18 @@ static __always_inline struct frame_key *stack_top(const struct hit *hit, struct
     return &thread->top[hit->stack % STACK_KINDS];
 }
 
+static __always_inline struct frame *frame_find(const struct frame_key *key)
+{
+    struct frame *frame = bpf_map_lookup_elem(&frames, key);
+
+    return frame && frame->action ? frame : NULL;
+}
+
 static __always_inline struct frame *frame_at(const struct frame_key *place)
 {
     struct frame_key key = *place;
 
-    return key.position ? bpf_map_lookup_elem(&frames, &key) : NULL;
+    return key.position ? frame_find(&key) : NULL;
 }
 
 static __always_inline void key_to_parent(struct frame_key *key, const struct frame *frame)
@@ -89,8 +99,9 @@ GLOBAL int stack_pop(struct frame_key *top, struct frame *frame, __u32 fate)
 
     bool is_void = fate == FRAME_LOST && frame_is_void(frame);
 
+    frame->action = 0;
     /* Whoever deletes a frame counts it, and the sweeper may have come first. */
-    if (!bpf_map_delete_elem(&frames, &key) && fate == FRAME_LOST)
+    if ((frame->is_kept || !bpf_map_delete_elem(&frames, &key)) && fate == FRAME_LOST)
         lose(is_void ? LOSS_CUT_SHORT : LOSS_UNWOUND);
     return 0;
 }

@@ -6,6 +6,7 @@
 #define MAX_DEPTH 2048
 #define MAX_SPAN_NESTING 64
 #define LEVEL_QUEUED 255
+#define MAX_KEPT_FRAMES 4096
 #define QUICK_CALLS 4
 #define KERNEL_MAX_PENDING_RETURNS 64
 
@@ -48,7 +49,8 @@ struct frame {
     __u8 flags;   /* of the action */
     __u8 recursive;
     __u8 passed_over; /* off its thread's stack: unwound, or on a suspended coroutine */
-    __u8 unused[6];
+    __u8 is_kept;     /* it stays in the table between calls, with an `action` of 0 */
+    __u8 unused[5];
     __u64 captures[RECORD_SLOTS];
 };
 

@@ -242,7 +242,7 @@ struct control {
     __u32 node_count;
     __u32 renames;
     __u32 notices_lost;
-    __u32 unused;
+    __u32 kept_frames;
 };
 
 _Static_assert(sizeof(union cookie) == 8, "a cookie is 64 bits");

@@ -52,23 +52,28 @@ static void give_up(const struct pass *pass, const void *key, enum loss_cause ca
         (remove ? pass->sweeper->removed : pass->sweeper->left)[cause]++;
 }
 
-/* A frame whose return address is gone was unwound, unless it has returned since it was read. */
+/* The kernel goes on while a frame is read, and may have ended the call or begun another. */
+static bool is_still_open(const struct pass *pass, const struct frame_key *key,
+                          const struct frame *frame)
+{
+    struct frame again;
+
+    return !bpf_map_lookup_elem(pass->map, key, &again) && again.action &&
+           again.start.wall == frame->start.wall;
+}
+
 static bool is_overwritten(const struct pass *pass, const struct frame_key *key,
                            const struct frame *frame)
 {
+    pid_t pid = target_at(pass, key->process)->attachment.anchor;
     uint64_t on_stack = 0;
     const struct iovec here = {&on_stack, sizeof(on_stack)};
     const struct iovec there = {(void *)key->position, sizeof(on_stack)};
-    struct frame again;
 
-    if (key->owner || frame->flags & ACTION_RETURN_PROBE)
+    if (key->owner || frame->flags & ACTION_RETURN_PROBE ||
+        (process_vm_readv(pid, &here, 1, &there, 1, 0) < 0 && errno != EFAULT))
         return false;
-    if (process_vm_readv(target_at(pass, key->process)->attachment.anchor, &here, 1, &there, 1, 0) <
-            0 &&
-        errno != EFAULT)
-        return false;
-    return !frame_is_intact(frame, on_stack) && !bpf_map_lookup_elem(pass->map, key, &again) &&
-           again.start.wall == frame->start.wall;
+    return !frame_is_intact(frame, on_stack);
 }
 
 static void visit_frame(struct pass *pass, const void *key_bytes, const void *value)
@@ -77,14 +82,18 @@ static void visit_frame(struct pass *pass, const void *key_bytes, const void *va
     const struct frame *frame = value;
     const struct ledger *ledger = pass->sweeper->ledger;
     bool has_left = !target_at(pass, key->process);
+    bool is_open =
+        frame->action && frame->start.wall && frame->tally < pass->sweeper->running.count;
+    bool is_void = is_open && frame->epoch != pass->kernel->tallies[frame->tally].epoch;
+    enum loss_cause cause = is_void ? LOSS_CUT_SHORT : LOSS_UNWOUND;
 
-    if (!frame->start.wall || frame->tally >= pass->sweeper->running.count)
-        return; /* it is being opened */
-    if (frame->epoch != pass->kernel->tallies[frame->tally].epoch) {
-        give_up(pass, key, LOSS_CUT_SHORT, has_left || pass->makes_room);
-    } else if (has_left || is_overwritten(pass, key, frame)) {
-        give_up(pass, key, LOSS_UNWOUND, has_left || pass->makes_room);
-    } else {
+    if (has_left) {
+        __atomic_sub_fetch(&pass->kernel->control->kept_frames, frame->is_kept, __ATOMIC_RELAXED);
+        give_up(pass, key, is_open ? cause : LOSS_COUNT, true);
+    } else if (is_void || (is_open && is_overwritten(pass, key, frame))) {
+        if (is_still_open(pass, key, frame))
+            give_up(pass, key, cause, pass->makes_room && !frame->is_kept);
+    } else if (is_open) {
         pass->sweeper->running.items[frame->tally]++;
         if (frame->node && frame->row < ledger->nodes.count)
             ledger->nodes.items[frame->row].row->running++;
