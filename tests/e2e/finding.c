@@ -249,8 +249,7 @@ Test(finding, probes_a_process_whose_main_thread_has_exited)
     struct child *before = utally_attach(target, "count", "work");
 
     fixture_ask(target, "leave");
-    await_condition(
-        strstr(child_run("cat", textf("/proc/%d/stat", target->pid))->out.text, ") Z "));
+    await_condition(strstr(show_json(utally_report(before)), "calls in between may be missing"));
     fixture_ask(target, "all 100");
     expect_calls(utally_finish(before), "work", 100);
     expect_hidden_counted(target, child_pid(target));

@@ -41,6 +41,7 @@ struct follower {
     bool has_changes;
     size_t next_checked;
     uint64_t polled_ns;
+    uint64_t anchor_lost_ns; /* 0 unless some links are about to move to another thread */
     struct gaps gaps;
     struct event *on_notice;
     struct event *on_retry;
@@ -110,6 +111,12 @@ static struct target *add_target(struct follower *follower, struct process *proc
     return target;
 }
 
+/* Kernels fail in several ways to open a process that is being reaped. */
+static bool has_vanished(pid_t pid, int error)
+{
+    return error == -ESRCH || error == -ENOENT || (error && kill(pid, 0) != 0 && errno == ESRCH);
+}
+
 static int open_target(struct follower *follower, pid_t pid, bool quiet)
 {
     struct process *process;
@@ -157,12 +164,13 @@ int follower_new(struct event_base *loop, struct prober *prober, struct module_c
     error = error ?: find_members(follower, &members);
     vec_each (pid, &members.pids) {
         int missed = error ? 0 : open_target(follower, *pid, true);
+        bool is_refused = missed && !has_vanished(*pid, missed);
 
         /* With no other target, the reason is worth giving. */
-        if (missed && missed != -ESRCH && missed != -ENOENT && !prober->targets.count &&
+        if (is_refused && !prober->targets.count &&
             pid == &members.pids.items[members.pids.count - 1])
             error = open_target(follower, *pid, false);
-        follower->gaps.refused += missed && missed != -ESRCH && missed != -ENOENT;
+        follower->gaps.refused += is_refused;
         if (missed)
             vec_push(&follower->unreadable, *pid);
     }
@@ -251,7 +259,7 @@ static bool take_in(struct follower *follower, const struct due *due)
             return true;
         }
     } else {
-        bool has_gone = !is_ours || error == -ESRCH || error == -ENOENT;
+        bool has_gone = !is_ours || has_vanished(due->pid, error);
 
         follower->gaps.short_lived += has_gone && due->is_newcomer;
         follower->gaps.refused += error && !has_gone;
@@ -293,6 +301,7 @@ static bool look_again(struct follower *follower, struct target *target, const s
     if (anchor != target->attachment.anchor) {
         target->attachment.anchor = anchor;
         target->needs_relink = true;
+        follower->anchor_lost_ns = follower->anchor_lost_ns ?: due->since_ns;
         lifecycle_follow(follower->lifecycle, process->pid, anchor);
         follower->has_changes = true;
         return true;
@@ -364,6 +373,9 @@ static void apply_changes(struct follower *follower)
 
     prober_sync(prober);
     follower->has_changes = false;
+    if (follower->anchor_lost_ns)
+        delays_add(&follower->gaps.relinks, follower->anchor_lost_ns);
+    follower->anchor_lost_ns = 0;
     vec_each (item, &prober->targets) {
         struct target *target = *item;
 

@@ -35,6 +35,13 @@ void gaps_add_notes(const struct gaps *gaps, struct arena *arena, note_list *not
 {
     note_delays(&gaps->newcomers, "new processes", "starting", arena, notes);
     note_delays(&gaps->new_code, "new libraries or programs", "loading", arena, notes);
+    if (gaps->relinks.count)
+        vec_push(notes, (struct note){
+                            "exited main thread",
+                            arena_printf(arena,
+                                         "the probes took up to %s to move to another thread; "
+                                         "calls in between may be missing",
+                                         format_time((double)gaps->relinks.longest_ns, 0).text)});
     note_missed(gaps->short_lived, "they exited too soon", arena, notes);
     note_missed(gaps->refused, "they could not be read, or there are too many", arena, notes);
     if (gaps->notices_lost)

@@ -11,8 +11,9 @@ struct delays {
 struct gaps {
     struct delays newcomers;
     struct delays new_code;
-    uint64_t short_lived; /* processes that were gone before they could be attached */
-    uint64_t refused;     /* processes that could not be read, or were too many */
+    struct delays relinks; /* after the exit of the thread that the links hung on */
+    uint64_t short_lived;  /* processes that were gone before they could be attached */
+    uint64_t refused;      /* processes that could not be read, or were too many */
     bool notices_lost;
 };
 
