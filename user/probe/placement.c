@@ -244,8 +244,7 @@ const struct function_plan *placements_add(placement_list *placements,
         const struct binding *binding = &function->bindings[i];
 
         if (plan->refusal && binding->tally)
-            tally_note(request->tallies, binding->tally, "not probed at %s: %s",
-                       binding->function.raw, plan->refusal);
+            tally_refuse(request->tallies, binding->tally, binding->function.raw, plan->refusal);
         for (size_t s = 0; !plan->refusal && s < plan->site_count; s++)
             place_at(placements, request, binding, plan, &plan->sites[s]);
     }

@@ -199,6 +199,15 @@ void tally_note(struct tallies *tallies, struct tally *tally, const char *format
         tally->notes.items[MAX_NOTES - 1] = "and more: --dry-run lists every site";
 }
 
+void tally_refuse(struct tallies *tallies, struct tally *tally, const char *function,
+                  const char *reason)
+{
+    if (strcmp(function, tally->name) == 0)
+        tally_note(tallies, tally, "not probed: %s", reason);
+    else
+        tally_note(tallies, tally, "not probed at %s: %s", function, reason);
+}
+
 static void advance_epoch(struct tallies *tallies, const struct tally *tally, uint32_t steps)
 {
     if (tally->id < tallies->published)

@@ -69,6 +69,9 @@ int tallies_publish(struct tallies *tallies, struct kernel *kernel);
 
 void tally_note(struct tallies *tallies, struct tally *tally, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+/* Notes that one of its functions gets no probe. */
+void tally_refuse(struct tallies *tallies, struct tally *tally, const char *function,
+                  const char *reason);
 void tally_hold(struct tallies *tallies, struct tally *tally, enum hold hold, bool held);
 void tallies_hold(struct tallies *tallies, enum hold hold, bool held);
 /* Voids the calls that are open, with no gap in observation. */

@@ -114,8 +114,7 @@ static void add_site(struct wiring *wiring, const struct wiring_request *request
         refusal = "too many metrics share one instruction";
 
     for (size_t i = 0; refusal && i < site.tally_count; i++)
-        tally_note(request->tallies, site.tallies[i], "not probed at %s: %s", site.function,
-                   refusal);
+        tally_refuse(request->tallies, site.tallies[i], site.function, refusal);
     if (!refusal)
         site_find_short_cut(vec_push(&wiring->sites, site), request->program);
 }
