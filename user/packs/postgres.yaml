@@ -19,9 +19,7 @@ groups:
         restart: replace
       - name: postgres_execute_time
         description: Execution, of prepared statements too
-        start: usdt:postgresql:query__execute__start
-        stop: usdt:postgresql:query__execute__done
-        restart: replace
+        time: PortalRun # the query__execute markers fire twice for a statement that writes
 
   - name: postgres.transactions
     description: Transactions

@@ -3,7 +3,7 @@
 
 #define BIN "/usr/lib/postgresql/15/bin/"
 #define AS_POSTGRES "setpriv", "--reuid=postgres", "--regid=postgres", "--clear-groups"
-#define QUERY "select count(*) from generate_series(1, 20000);"
+#define QUERY "insert into t select count(*) from generate_series(1, 20000) returning a;"
 #define QUERIES 40
 
 static struct child *start_server(void)
@@ -17,8 +17,8 @@ static struct child *start_server(void)
         child_run(AS_POSTGRES, BIN "initdb", "--no-sync", "--no-locale", "-A", "trust", data), 0,
         NULL);
 
-    struct child *server = child_start(AS_POSTGRES, BIN "postgres", "-D", data, "-k", data, "-F",
-                                       "--listen_addresses=", "--autovacuum=off",
+    struct child *server = child_start(UNDISTURBED, AS_POSTGRES, BIN "postgres", "-D", data, "-k",
+                                       data, "-F", "--listen_addresses=", "--autovacuum=off",
                                        "--shared_preload_libraries=pg_stat_statements",
                                        "--pg_stat_statements.track_planning=on");
 
@@ -73,6 +73,8 @@ static void check_statements(struct child *utally, struct child *const sessions[
                 get_int(own, "0"));
     expect_same("plans", our_change(before, after, "postgres_plan_time", "count"),
                 get_int(own, "1"));
+    cr_expect_eq(count_lost(after.report, NULL), count_lost(before.report, NULL), "%s",
+                 show_json(get_field(after.report, "lost")));
     expect_close("execution", (double)our_change(before, after, "postgres_execute_time", "sum"),
                  get_double(own, "2"), 10e6);
     expect_close("planning", (double)our_change(before, after, "postgres_plan_time", "sum"),
