@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 
 from engine import pattern
-from harness import PATIENCE_S, Bench, Process, Rows, find_program, ready, require, under
+from harness import PATIENCE_S, Bench, Process, Row, Rows, find_program, ready, require, under
 from service import keep_busy
 
 ROWS = 10000
@@ -72,18 +72,18 @@ def first_screen(bench: Bench, title: str, target: Process, *arguments: str) -> 
     yield under(f"The first screen, {title}", bench.medians(measure)[0], 300, " ms")
 
 
-def crowded(bench: Bench, target: Process, kind: str, rows: str) -> Rows:
+def crowded(bench: Bench, target: Process, rows: str, *options: str) -> Rows:
     """Every row changes between two refreshes, and none is sampled."""
     def watch() -> None:
         for _ in range(bench.rounds):
             keep_busy(target, ROWS, 1)
             terminal.drain()
 
-    arguments = [pattern(ROWS), "--as", kind, "--budget", "off"]
-    with run_top(bench, target, *arguments) as (utally, terminal):
+    with run_top(bench, target, pattern(ROWS), "--budget", "off", *options) as (utally, terminal):
         terminal.await_screen(b"quit")
         watch()
-        yield under(f"CPU at one refresh a second, 10,000 {rows}", utally.cpu_percent(watch), 1, "%")
+        yield under(f"CPU at one refresh a second, 10,000 {rows}",
+                    utally.cpu_percent(watch), 1, "%")
         yield under(f"The slowest key, 10,000 {rows}",
                     1000 * max(bench.medians(terminal.keys_seconds)), 30, " ms")
         os.write(terminal.fd, b"7")
@@ -97,4 +97,6 @@ def top(bench: Bench) -> Rows:
     with bench.subject() as target:
         yield from first_screen(bench, "10 functions", target, pattern(10))
         for kind, rows in ("count", "counters"), ("time", "timers"), ("profile", "methods"):
-            yield from crowded(bench, target, kind, rows)
+            yield from crowded(bench, target, rows, "--as", kind)
+        for row in crowded(bench, target, "timers and as many methods"):
+            yield Row(row.measure, row.value)

@@ -152,7 +152,7 @@ static void draw_heat_map(const struct model *model, struct canvas *canvas, stru
     pen_text(&legend, STYLE_DIM, "heat map ");
     for (int shade = 0; shade < 4; shade++)
         put_shade(&legend, shade);
-    pen_printf(&legend, STYLE_DIM, " %s ", format_rate(most).text);
+    pen_printf(&legend, STYLE_DIM, " %s  ", format_rate(most).text);
     axis.x = legend.x;
     chart_time_axis(model, axis, track, (size_t)pen_room(&axis));
 }

@@ -93,6 +93,7 @@ static bool has_content(const struct model *model, enum tab tab)
 static void draw_tabs(const struct model *model, struct pen pen)
 {
     bool wide = pen.canvas->width >= NARROW;
+    const char *gap = pen.canvas->width >= NARROW + 10 ? " " : "";
 
     pen_right(&pen, model->interval ? STYLE_WARNING : STYLE_PLAIN,
               !model->interval ? "total"
@@ -105,7 +106,8 @@ static void draw_tabs(const struct model *model, struct pen pen)
         pen_text(&pen, shown ? STYLE_SELECTED : STYLE_PLAIN, shown ? "[" : " ");
         if (wide)
             pen_printf(&pen, shown ? STYLE_SELECTED : STYLE_KEY, "%d ", tab + 1);
-        pen_printf(&pen, shown ? STYLE_SELECTED : style, "%s%s", views[tab].name, shown ? "]" : "");
+        pen_printf(&pen, shown ? STYLE_SELECTED : style, "%s%s", views[tab].name,
+                   shown ? "]" : gap);
     }
 }
 
