@@ -382,6 +382,8 @@ static void apply_changes(struct follower *follower)
         if (target->changed_ns && target->has_new_probes)
             delays_add(target->is_newcomer ? &follower->gaps.newcomers : &follower->gaps.new_code,
                        target->changed_ns);
+        else if (target->is_newcomer && process_is_exiting(target->process))
+            follower->gaps.short_lived++;
         if (target->changed_ns)
             make_due(follower, target->process->pid, target->changed_ns);
         target->changed_ns = 0;

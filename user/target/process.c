@@ -108,6 +108,13 @@ bool process_is_alive(const struct process *process)
     return poll(&exit, 1, 0) <= 0;
 }
 
+bool process_is_exiting(const struct process *process)
+{
+    auto_free char *executable = procfs_link(process_live_thread(process), "exe");
+
+    return !executable || !process_is_alive(process);
+}
+
 pid_t process_live_thread(const struct process *process)
 {
     return procfs_live_thread(process->pid);
