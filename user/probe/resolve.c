@@ -155,11 +155,14 @@ static void drop_matches(struct search *search, size_t keep)
 /* Where no alternative's guard holds, that says more than that its probe is missing too. */
 static const char *guard_reason(const struct hook *first, const struct process *process)
 {
+    const char *reason = NULL;
+
     for (const struct hook *hook = first; hook; hook = hook->alternative) {
-        if (match_guard(hook->guard, process, NULL))
+        if (!hook->guard || match_guard(hook->guard, process, NULL))
             return NULL;
+        reason = reason ?: hook->guard->reason;
     }
-    return first->guard->reason;
+    return reason;
 }
 
 static bool match_hook(struct search *search, const struct hook *first)

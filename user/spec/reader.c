@@ -53,7 +53,10 @@ const struct expr *read_expr(struct reader *reader, const struct node *node)
 /* One text or a list, ending with NULL. */
 static const char *const *read_texts(struct reader *reader, const struct node *node)
 {
-    const char **texts = node ? arena_array(reader->arena, const char *, node->count + 2) : NULL;
+    if (!node)
+        return NULL;
+
+    const char **texts = arena_array(reader->arena, const char *, node->count + 2);
     size_t count = 0;
 
     node_each (item, node)

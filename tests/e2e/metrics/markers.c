@@ -76,3 +76,17 @@ Test(markers, work_in_commands_too)
     expect_int(find_metric(report, "forms:site"), "value", 1);
     expect_int(find_metric(report, "forms:stack"), "value", 1);
 }
+
+Test(markers, a_disabled_group_raises_no_semaphore)
+{
+    require_bpf();
+
+    struct child *target = fixture_start("marker_forms");
+    const char *file = metrics_file(
+        "  - {name: sites, count: 'usdt:forms:site'}\n"
+        "- {name: off, enabled: false, metrics: [{name: a, count: 'usdt:forms:guarded'}]}\n");
+    struct child *utally = utally_attach(target, "stat", "-m", file);
+
+    cr_expect_eq(fixture_ask_number(target, "fire"), 0);
+    expect_int(find_metric(utally_finish(utally), "sites"), "value", 3);
+}

@@ -1,7 +1,7 @@
 /* The postgres pack against pg_stat_statements, on a server with a private socket. */
 #include "runtime.h"
 
-#define BIN "/usr/lib/postgresql/15/bin/"
+#define BIN(name) ("/usr/lib/postgresql/15/bin/" name)
 #define AS_POSTGRES "setpriv", "--reuid=postgres", "--regid=postgres", "--clear-groups"
 #define QUERY "insert into t select count(*) from generate_series(1, 20000) returning a;"
 #define QUERIES 40
@@ -11,13 +11,13 @@ static struct child *start_server(void)
     const char *data = temp_path("data");
 
     require_bpf();
-    require_program(BIN "postgres");
+    require_program(BIN("postgres"));
     expect_exit(child_run("install", "-d", "-o", "postgres", "-m", "700", data), 0, NULL);
     expect_exit(
-        child_run(AS_POSTGRES, BIN "initdb", "--no-sync", "--no-locale", "-A", "trust", data), 0,
+        child_run(AS_POSTGRES, BIN("initdb"), "--no-sync", "--no-locale", "-A", "trust", data), 0,
         NULL);
 
-    struct child *server = child_start(UNDISTURBED, AS_POSTGRES, BIN "postgres", "-D", data, "-k",
+    struct child *server = child_start(UNDISTURBED, AS_POSTGRES, BIN("postgres"), "-D", data, "-k",
                                        data, "-F", "--listen_addresses=", "--autovacuum=off",
                                        "--shared_preload_libraries=pg_stat_statements",
                                        "--pg_stat_statements.track_planning=on");
@@ -37,7 +37,7 @@ static const char *ask(struct child *session, const char *query)
 static struct child *connect_to_server(const char **backend)
 {
     struct child *session =
-        child_start(BIN "psql", "-XqAt", "-h", temp_path("data"), "-U", "postgres");
+        child_start(BIN("psql"), "-XqAt", "-h", temp_path("data"), "-U", "postgres");
 
     *backend = ask(session, "select pg_backend_pid();");
     return session;
