@@ -252,7 +252,7 @@ static void choose_looks(struct terminal *terminal, const struct terminal_option
     bool colour = !options->no_colour && !(no_colour && *no_colour) && has_colors() &&
                   start_color() == OK && use_default_colors() == OK;
 
-    for (short i = 0; i < STYLE_COUNT; i++) {
+    for (int i = 0; i < STYLE_COUNT; i++) {
         terminal->attributes[i] = looks[i].without;
         if (colour && init_pair((short)(i + 1), looks[i].foreground, looks[i].background) == OK)
             terminal->attributes[i] = looks[i].with_colour | COLOR_PAIR(i + 1);

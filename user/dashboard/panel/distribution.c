@@ -83,7 +83,7 @@ static void draw_bars(struct canvas *canvas, struct area area, const struct band
     for (int band = 0; band < bands->count; band++) {
         struct pen pen = pen_at(canvas, area, band);
 
-        pen_printf(&pen, counts[band] ? STYLE_PLAIN : STYLE_DIM, "%*s ", COUNT_WIDTH - 1,
+        pen_printf(&pen, counts[band] > 0 ? STYLE_PLAIN : STYLE_DIM, "%*s ", COUNT_WIDTH - 1,
                    format_count(counts[band]).text);
         pen.end--;
         chart_bar(pen, style, counts[band] / most);

@@ -66,7 +66,7 @@ static void draw_losses(const struct snapshot *latest, struct pen *pen)
 
     for (size_t i = 0; i < latest->loss_count; i++)
         lost += (double)latest->losses[i].count;
-    pen_printf(pen, lost ? STYLE_BAD : STYLE_PLAIN, "  lost %s", format_count(lost).text);
+    pen_printf(pen, lost > 0 ? STYLE_BAD : STYLE_PLAIN, "  lost %s", format_count(lost).text);
     if (latest->loss_count == 1 && pen->canvas->width >= NARROW + 20)
         pen_printf(pen, STYLE_BAD, " (%s)", latest->losses->cause);
 }
