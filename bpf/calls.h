@@ -6,6 +6,7 @@
 #include "quick.h"
 
 #define FIRST_INTERPRETED_POSITION (1ULL << 62)
+#define ANY_FUNCTION 2 /* the hashes of real ones are odd */
 
 /* Whether the kernel will place this call's return probe, and it is safe that it does. */
 static __always_inline bool return_probe_ready(const struct action *action,
@@ -214,6 +215,33 @@ static __always_inline void frames_close(struct hit *hit, struct thread *thread)
     if (thread->quick_depth && hit->stack == STACK_NATIVE && hit->exit != EXIT_BY_JUMP &&
         (hit->exit == EXIT_BY_RETURN || is_return_trampoline(address_at(hit->position))))
         quick_unwind(thread, hit->position, hit->now.wall);
+}
+
+static long quit_turn(__u32 turn, struct close_loop *loop)
+{
+    struct frame_key *top = stack_top(loop->hit, loop->thread);
+
+    (void)turn;
+    if (!stack_settle_top(loop->hit, top, ANY_FUNCTION))
+        return 0;
+
+    struct frame *frame = frame_at(top);
+
+    if (!frame)
+        return 1;
+    if (frame->node)
+        method_leave(loop->hit, frame);
+    stack_pop(top, frame, frame->node ? FRAME_RETURNED : FRAME_LOST);
+    return 0;
+}
+
+/* Many a main() calls exit(), and a profile without it would miss all that was inlined there. */
+static __always_inline void methods_quit(struct hit *hit, struct thread *thread)
+{
+    struct close_loop loop = {.hit = hit, .thread = thread};
+
+    hit_stamp(hit, thread);
+    bpf_loop(MAX_DEPTH + 1, quit_turn, &loop, 0);
 }
 
 static __always_inline void hit_locate(struct hit *hit, const struct action *action)

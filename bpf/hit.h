@@ -43,6 +43,7 @@ enum exit_kind {
     EXIT_BY_RETURN,
     EXIT_BY_SITE,
     EXIT_BY_JUMP,
+    EXIT_BY_QUIT,
 };
 
 static __always_inline __u64 hit_register(const struct hit *hit, __u32 number)

@@ -98,6 +98,9 @@ GLOBAL __u32 action_run(struct hit *hit, struct thread *thread, __u32 id)
     if (action->op == OP_EXIT || action->op == OP_TAIL_EXIT) {
         hit_locate(hit, action);
         hit->exit = action->op == OP_EXIT ? EXIT_BY_SITE : EXIT_BY_JUMP;
+    } else if (action->op == OP_QUIT) {
+        hit_locate(hit, action);
+        hit->exit = EXIT_BY_QUIT;
     } else if (action->op == OP_LOADER) {
         loader_at_work(hit);
     } else if (action->op == OP_HANDOFF) {
@@ -144,7 +147,9 @@ static __always_inline void hit_run(struct hit *hit, const struct site *site, bo
         next = action_run(hit, thread, next);
     if (!thread)
         return;
-    if (abilities & ABLE_CALLS && hit->exit)
+    if (abilities & ABLE_METHODS && hit->exit == EXIT_BY_QUIT)
+        methods_quit(hit, thread);
+    else if (abilities & ABLE_CALLS && hit->exit)
         frames_close(hit, thread);
     thread->overhead += hit->now.cost;
 

@@ -18,7 +18,7 @@ static int order_of(const struct hook *hook)
     return hook->at_return ? ORDER_AT_RETURN - orders[hook->role] : orders[hook->role];
 }
 
-static bool is_loader(const struct binding *binding)
+static bool is_own(const struct binding *binding)
 {
     return !binding->tally;
 }
@@ -87,8 +87,8 @@ static const struct function_plan *plan_for(const struct wiring_request *request
     };
 
     for (size_t i = 0; i < function->binding_count; i++) {
-        needs.may_use_callers &= !is_loader(&first[i]) && first[i].hook->role == HOOK_EVENT;
-        if (!is_loader(&first[i]))
+        needs.may_use_callers &= !is_own(&first[i]) && first[i].hook->role == HOOK_EVENT;
+        if (!is_own(&first[i]))
             add_needs(&needs, request, &first[i]);
     }
     vec_each (part, &request->parts) {
@@ -158,8 +158,8 @@ static struct action entry_action(const struct wiring_request *request,
                                   const struct binding *binding, const struct function_plan *plan,
                                   const struct plan_site *site)
 {
-    if (is_loader(binding))
-        return (struct action){.op = OP_LOADER};
+    if (is_own(binding))
+        return (struct action){.op = (uint8_t)binding->own_op, .sp_offset = site->sp_offset};
 
     const struct hook *hook = binding->hook;
     const struct metric_spec *metric = binding->tally->metric;

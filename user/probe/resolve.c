@@ -7,6 +7,7 @@
 #include <uthash.h>
 
 #define LOADER_HOOK "_dl_debug_state"
+#define EXIT_HOOK "_exit"
 
 struct match {
     size_t module;
@@ -297,6 +298,8 @@ static void bind_matches(struct search *search, struct resolution *resolution)
         for (unsigned slot = 0; slot < SLOT_COUNT && binding->hook->role != HOOK_SET; slot++)
             tally->filled_slots |= (uint8_t)((binding->hook->slots[slot] != NULL) << slot);
         resolution->needs_exits |= binding->hook->at_return;
+        resolution->has_profile |=
+            binding->hook->at_return && search->metric->kind == METRIC_METHOD;
         vec_push(&resolution->bindings[match->module], *binding);
     }
     HASH_CLEAR(hh, table);
@@ -331,22 +334,42 @@ static void add_runtime(struct resolution *resolution, const char *runtime)
         resolution->runtime = reconcat(known, known ?: "", known ? ", " : "", runtime, NULL);
 }
 
+/* Returns whether the module has that function. */
+static bool watch(struct resolution *resolution, const struct process *process,
+                  const struct mapped_module *mapped, const char *name, enum action_op op)
+{
+    const struct probe_spec probe = {.text = name, .pattern = name};
+    symbol_list functions = {0};
+
+    match_functions(&probe, process, mapped->module, &functions);
+
+    bool found = functions.count;
+
+    vec_each (function, &functions)
+        vec_push(&resolution->bindings[mapped - process->modules.items],
+                 (struct binding){.function = *function, .own_op = op});
+    vec_free(&functions);
+    return found;
+}
+
 /* The loader calls this empty function, meant for debuggers, whenever its list changes. */
 static void watch_loader(struct resolution *resolution, const struct process *process)
 {
-    const struct probe_spec probe = {.text = LOADER_HOOK, .pattern = LOADER_HOOK};
+    vec_each (mapped, &process->modules) {
+        if (mapped->is_loader)
+            resolution->watches_loader |=
+                watch(resolution, process, mapped, LOADER_HOOK, OP_LOADER);
+    }
+}
+
+/* Every way of exiting that the C library has ends here. A static program has its own copy. */
+static void watch_exit(struct resolution *resolution, const struct process *process)
+{
+    const struct probe_spec libc = {.module = "libc"};
 
     vec_each (mapped, &process->modules) {
-        symbol_list functions = {0};
-
-        if (mapped->is_loader)
-            match_functions(&probe, process, mapped->module, &functions);
-        vec_each (function, &functions) {
-            vec_push(&resolution->bindings[mapped - process->modules.items],
-                     (struct binding){.function = *function});
-            resolution->watches_loader = true;
-        }
-        vec_free(&functions);
+        if (process->modules.count == 1 || match_module(&libc, process, mapped))
+            watch(resolution, process, mapped, EXIT_HOOK, OP_QUIT);
     }
 }
 
@@ -390,6 +413,8 @@ struct resolution resolve_process(struct resolver *resolver, const struct proces
     vec_free(&search.matches);
     if (resolution.wants_libraries || resolution.needs_exits)
         watch_loader(&resolution, process);
+    if (resolution.has_profile)
+        watch_exit(&resolution, process);
     for (size_t i = 0; i < resolution.module_count; i++) {
         binding_list *bindings = &resolution.bindings[i];
 

@@ -5,12 +5,13 @@
 #include "probe/tally.h"
 #include "target/process.h"
 
-/* A hook tied to one function or one site of a marker. With no tally, the dynamic loader's. */
+/* A hook tied to one function or one site of a marker. With no tally, one of utally's own. */
 struct binding {
     struct tally *tally;
     const struct hook *hook;
     struct symbol function;
     const struct usdt_site *marker;
+    enum action_op own_op; /* with no tally */
 };
 
 typedef VEC(struct binding) binding_list;
@@ -39,6 +40,7 @@ struct resolution {
     /* A library that is loaded later may hold something that a hook names. */
     bool wants_libraries;
     bool needs_exits;
+    bool has_profile;
     bool watches_loader;
 };
 

@@ -102,24 +102,27 @@ void describe_plan(const struct prober *prober, const note_list *notes, FILE *fi
     auto_buffer struct buffer out = {0};
     size_t sites = 0;
     size_t emulated = 0;
-    bool watches_loader = false;
+    size_t own = 0;
 
     vec_each (set, &prober->catalog.sets) {
         describe_set(&out, *set);
         vec_each (site, &(*set)->wiring->sites) {
             sites += site->tally_count > 0;
             emulated += site->tally_count && site->emulated;
-            watches_loader |= !site->tally_count;
+            own += !site->tally_count;
         }
     }
     vec_each (note, notes) {
         text_append(&out, note->subject, TEXT_LINE);
         add_line(&out, ": ", note->text);
     }
-    buffer_printf(&out, "%zu site%s, %zu emulated, in %zu process%s, through %s links.%s\n", sites,
+    buffer_printf(&out, "%zu site%s, %zu emulated, in %zu process%s, through %s links.", sites,
                   sites == 1 ? "" : "s", emulated, prober->targets.count,
                   prober->targets.count == 1 ? "" : "es",
-                  prober->attacher.perf_links ? "perf-event" : "uprobe_multi",
-                  watches_loader ? " One more watches for new libraries." : "");
+                  prober->attacher.perf_links ? "perf-event" : "uprobe_multi");
+    if (own)
+        buffer_puts(&out, own == 1 ? " One more watches for new libraries."
+                                   : " Others watch for new libraries and for the exit.");
+    buffer_putc(&out, '\n');
     (void)fwrite(out.bytes, 1, out.size, file);
 }

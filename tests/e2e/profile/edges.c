@@ -134,5 +134,21 @@ Test(partial, tail_calls_signals_callbacks_and_exceptions_keep_their_callers)
     expect_edge(report, "catches", "leaf", 1);
     expect_edge(report, "throws", "leaf", 1);
     expect_int(find_metric(report, "throws"), "count", 0);
+    cr_expect_eq(count_lost(report, NULL), 1);
     expect_between(find_metric(report, "jumps"), "wall/inclusive", 0.9 * MS, 1e11);
+}
+
+Test(partial, calls_that_exit_the_process_end_with_it)
+{
+    require_bpf();
+
+    struct json_object *report = utally_next_report(
+        utally_start("profile", "main", "work", "leaf", "--", fixture_path("profile/shapes")),
+        "final");
+
+    expect_int(find_metric(report, "main"), "count", 1);
+    expect_edge(report, "main", "work", 1);
+    expect_cpu(find_metric(report, "main"), "cpu/inclusive", 3);
+    expect_balance(report, "main");
+    cr_expect_eq(count_lost(report, NULL), 0);
 }
