@@ -250,12 +250,15 @@ int on_runtime(struct bpf_raw_tracepoint_args *context)
         return 0;
 
     __u64 now = bpf_ktime_get_ns();
-    __u64 since =
-        thread->stamped_ns > thread->accounted_ns ? thread->stamped_ns : thread->accounted_ns;
-    __u64 stolen = less(less(now, since), context->args[1]);
+    __u64 credited = context->args[1];
+    bool was_hit = thread->stamped_ns > thread->accounted_ns;
+    __u64 passed = less(now, was_hit ? thread->stamped_ns : thread->accounted_ns);
+    /* A stall after the scheduler has read its clock may yet be credited, the next time. */
+    __u64 late = was_hit ? 0 : less(credited, passed);
 
-    if (stolen > LEAST_STOLEN_NS)
-        thread->off_cpu += stolen;
+    thread->off_cpu -= late < thread->stolen_ns ? late : thread->stolen_ns;
+    thread->stolen_ns = passed > credited + LEAST_STOLEN_NS ? passed - credited : 0;
+    thread->off_cpu += thread->stolen_ns;
     thread->accounted_ns = now;
     return 0;
 }

@@ -91,6 +91,7 @@ struct thread {
     __u64 off_cpu;
     __u64 accounted_ns; /* when the scheduler last switched it or added up its time */
     __u64 stamped_ns;   /* when a hit last read its clocks */
+    __u64 stolen_ns;    /* what was added to off_cpu at accounted_ns */
     __u64 last_address; /* these two tell that an older link repeats a hit */
     __u32 last_generation;
     __u32 clock;

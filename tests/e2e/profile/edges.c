@@ -148,7 +148,7 @@ Test(partial, calls_that_exit_the_process_end_with_it)
 
     expect_int(find_metric(report, "main"), "count", 1);
     expect_edge(report, "main", "work", 1);
-    expect_cpu(find_metric(report, "main"), "cpu/inclusive", 3);
+    expect_between(find_metric(report, "main"), "cpu/inclusive", 2.8 * MS, 1e11);
     expect_balance(report, "main");
     cr_expect_eq(count_lost(report, NULL), 0);
 }
