@@ -1,6 +1,7 @@
 # HotSpot. Offsets and the numbers of causes differ between releases, so each stands behind a guard.
 runtime: jvm
 applies: {module: libjvm, symbol: JVM_GC}
+loads: ../lib/server/libjvm.so
 
 anchors:
   - &jdk17

@@ -120,6 +120,7 @@ int outcomes_check(struct outcomes *outcomes, bool open_ended)
 {
     const struct prober *prober = outcomes->prober;
     bool measures = measures_anything(prober);
+    const struct metric_spec *told = NULL;
     bool waits = !prober->targets.count;
 
     for (size_t i = 0; !waits && i < prober->catalog.resolver.outcomes.count; i++)
@@ -135,6 +136,8 @@ int outcomes_check(struct outcomes *outcomes, bool open_ended)
             continue;
         if (outcome->group->must_match && !is_awaited(prober, outcome))
             return fail(-ENOENT, "%s", reason_for(outcomes, outcome));
+        is_news &= outcome->metric != told || !outcome->metric->name;
+        told = outcome->metric;
         if (is_news && outcome->metric->name)
             log_note("%s is left out: %s", outcome->metric->name, reason_for(outcomes, outcome));
         else if (is_news)

@@ -156,13 +156,14 @@ static void read_root(struct reader *reader, const struct node *root, struct spe
 
     if (root && root->kind == NODE_EMPTY)
         document_fail(document, root->line, "the file is empty; it needs a list of 'groups'");
-    if (!node_has_only(document, root, "groups runtime applies variables anchors"))
+    if (!node_has_only(document, root, "groups runtime applies loads variables anchors"))
         return;
     read_variables(reader, node_get(root, "variables"));
 
     const struct node *list = node_need(document, root, "groups");
     const struct group_spec defaults = {
         .runtime = read_text(reader, node_get(root, "runtime")),
+        .loads = read_text(reader, node_get(root, "loads")),
         .applies = read_guard(reader, node_get(root, "applies")),
     };
 

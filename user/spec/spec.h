@@ -119,6 +119,7 @@ struct group_spec {
     bool is_named; /* asked for by its own name, not by a glob */
     /* Of a pack: the group is used in processes where this holds. NULL: in all. */
     const struct guard *applies;
+    const char *loads;   /* a library to probe before it is loaded, from the executable's folder */
     const char *runtime; /* the name of its pack, or NULL */
     bool must_match;     /* a probe that matches nothing is an error, not a figure left out */
     const struct metric_spec *metrics;

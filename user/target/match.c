@@ -132,7 +132,7 @@ static bool holds(const struct guard *guard, const struct process *process, stru
         return module && has_name(NULL, &(struct mapped_module){.module = module}, guard->module) &&
                holds_in(guard, module);
     vec_each (mapped, &process->modules) {
-        if (!mapped->is_expected && (!guard->module || has_name(process, mapped, guard->module)) &&
+        if ((guard->module ? has_name(process, mapped, guard->module) : !mapped->is_expected) &&
             holds_in(guard, mapped->module))
             return true;
     }

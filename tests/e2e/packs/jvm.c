@@ -131,6 +131,17 @@ Test(jvm, shenandoah)
     check_collector("Shenandoah", &(struct moment){0}, &(struct moment){0});
 }
 
+Test(jvm, a_launched_one_is_probed_from_its_first_class, .init = require_bpf)
+{
+    const char *log = temp_path("classes.log");
+    struct child *utally =
+        utally_start("stat", "--", "java", textf("-Xlog:class+load:file=%s", log), "-version");
+    struct json_object *report = utally_next_report(child_wait(utally), "final");
+
+    expect_same("classes", sum_rows(report, "jvm_classes_loaded", "value"),
+                atol(child_run("grep", "-c", "source:", log)->out.text));
+}
+
 Test(jvm, classes_and_compilers)
 {
     struct child *java = start_java("-XX:+UseSerialGC", "-Xbatch");
