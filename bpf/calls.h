@@ -249,17 +249,38 @@ static __always_inline void hit_locate(struct hit *hit, const struct action *act
     hit->position = hit->stack_pointer + (__u64)(__s64)action->sp_offset - hit->stack_top;
 }
 
+/* A call that gets no frame still returns, and must not be taken for one that was passed over. */
+GLOBAL int call_skip(const struct hit *hit)
+{
+    if (!hit)
+        return 0;
+
+    struct frame_key key = {
+        .owner = hit->owner, .position = hit->position, .process = hit->process};
+    struct frame *frame = frame_find(&key);
+
+    if (frame) {
+        frame->row = 0; /* its caller has had its time already */
+        stack_pop(&key, frame, FRAME_LOST);
+    }
+    return 0;
+}
+
 static __always_inline void call_enter(struct hit *hit, struct thread *thread,
-                                       const struct action *action, __u32 action_id)
+                                       const struct action *action, __u32 action_id, bool is_wanted)
 {
     hit_locate(hit, action);
+    if (!hit->settled)
+        quick_settle(thread, hit->position);
 
     struct frame_key *top = stack_top(hit, thread);
 
     if (!hit->settled && top->position && !stack_settle_top(hit, top, action->function))
         stack_settle(hit, top, action->function);
     hit->settled = true;
-    frame_begin(hit, thread, action, action_id);
+    if (!(is_wanted && frame_begin(hit, thread, action, action_id)) &&
+        top->position != hit->position)
+        call_skip(hit);
 }
 
 /* Interpreted methods have a stack of their own, on which a position is just a depth. */

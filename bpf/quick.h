@@ -76,6 +76,18 @@ static __always_inline bool quick_return(const struct site *site, __u64 position
     return true;
 }
 
+/* Gives up the calls that cannot be callers of one that enters at `position`. */
+static __always_inline void quick_settle(struct thread *thread, __u64 position)
+{
+    const struct quick_call *call = quick_top(thread);
+
+    if (call && (call->position <= position || thread->quick_depth == QUICK_CALLS)) {
+        bool is_tail_call = is_return_trampoline(address_at(position));
+
+        quick_unwind(thread, position - is_tail_call, 0);
+    }
+}
+
 /* Quick calls are the outermost of their thread: none begins while a frame is open. */
 static __always_inline bool quick_enter(const struct site *site, const struct control *shared,
                                         __u64 position)
@@ -86,17 +98,12 @@ static __always_inline bool quick_enter(const struct site *site, const struct co
     if (!thread || thread->top[STACK_NATIVE].position ||
         shared->code_changes != shared->code_changes_checked)
         return false;
+    quick_settle(thread, position);
+    if (thread->quick_depth == QUICK_CALLS)
+        return false;
 
-    struct quick_call *call = quick_top(thread);
+    struct quick_call *call = &thread->quick[thread->quick_depth++ % QUICK_CALLS];
 
-    if (call && (call->position <= position || thread->quick_depth == QUICK_CALLS)) {
-        bool is_tail_call = is_return_trampoline(address_at(position));
-
-        quick_unwind(thread, position - is_tail_call, 0);
-        if (thread->quick_depth == QUICK_CALLS)
-            return false;
-    }
-    call = &thread->quick[thread->quick_depth++ % QUICK_CALLS];
     call->position = position;
     call->tally = site->quick_tally;
     call->epoch = tally->epoch;

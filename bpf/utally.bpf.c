@@ -85,6 +85,21 @@ static __always_inline bool action_applies(struct hit *hit, struct thread *threa
     return !hit->continued;
 }
 
+static __always_inline void action_on_stack(struct hit *hit, struct thread *thread,
+                                            const struct action *action, __u32 id, bool is_wanted)
+{
+    if (!thread) {
+        if (is_wanted)
+            lose(LOSS_TABLE_FULL);
+    } else if (action->op == OP_CALL || !(abilities & ABLE_METHODS)) {
+        call_enter(hit, thread, action, id, is_wanted);
+    } else if (is_wanted && action->op == OP_METHOD_START) {
+        method_start(hit, thread, action, id);
+    } else if (is_wanted) {
+        method_stop(hit, thread, action);
+    }
+}
+
 /* Returns the next action. */
 GLOBAL __u32 action_run(struct hit *hit, struct thread *thread, __u32 id)
 {
@@ -106,17 +121,11 @@ GLOBAL __u32 action_run(struct hit *hit, struct thread *thread, __u32 id)
     } else if (action->op == OP_HANDOFF) {
         if (thread)
             thread->handed_off = true;
-    } else if (hook_run(hit, thread, action, NULL) != RUN_DONE || action->op < OP_CALL ||
-               !(abilities & ABLE_CALLS)) {
-        return action->next;
-    } else if (!thread) {
-        lose(LOSS_TABLE_FULL);
-    } else if (action->op == OP_CALL || !(abilities & ABLE_METHODS)) {
-        call_enter(hit, thread, action, id);
-    } else if (action->op == OP_METHOD_START) {
-        method_start(hit, thread, action, id);
     } else {
-        method_stop(hit, thread, action);
+        bool is_wanted = hook_run(hit, thread, action, NULL) == RUN_DONE;
+
+        if (abilities & ABLE_CALLS && action->op >= OP_CALL)
+            action_on_stack(hit, thread, action, id, is_wanted);
     }
     return action->next;
 }

@@ -29,6 +29,15 @@ Test(plain, longjmp)
     expect_unwound(report, 25);
 }
 
+Test(plain, longjmp_among_calls_that_are_filtered_out)
+{
+    struct json_object *report =
+        time_unharmed(target, "longjmp", "25", ARGV("jumps", "--where", "arg0 & 1 == 0"));
+
+    expect_calls(report, "jumps", 25);
+    expect_unwound(report, 25);
+}
+
 Test(plain, signal_handlers)
 {
     struct json_object *report =

@@ -29,6 +29,16 @@ Test(unwinding, exceptions)
     check_exceptions("plan/throws");
 }
 
+/* The calls that the filter drops return from the very place that the thrown ones left. */
+Test(unwinding, exceptions_among_calls_that_are_filtered_out)
+{
+    struct json_object *report = time_unharmed(fixture_start("plan/throws"), "run", "25 100",
+                                               ARGV("crossed", "--where", "arg0 & 1 == 0"));
+
+    expect_calls(report, "crossed", 25);
+    expect_unwound(report, 25);
+}
+
 Test(unwinding, exceptions_with_the_runtime_linked_in_and_stripped)
 {
     check_exceptions("plan/throws-embedded");
