@@ -81,6 +81,10 @@ GLOBAL __u32 labelled_row(const struct hit *hit, struct tally_entry *tally, __u3
         return *id;
     if (tally->rows >= tally->row_limit)
         return 0;
+    for (int i = 0; i < LABEL_SLOTS; i++) {
+        if (key.labels[i] == TEXT_OTHER)
+            return 0;
+    }
     __sync_fetch_and_add(&tally->rows, 1);
     return node_create(&row_index, (const void *)&key, false);
 }

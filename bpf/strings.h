@@ -14,10 +14,8 @@ static __always_inline struct text *text_claim(__u64 *id)
 
     struct text *text = map_insert(&texts, id);
 
-    if (!text && !bpf_map_lookup_elem(&texts, id)) {
-        lose(LOSS_ROWS_FULL);
+    if (!text && !bpf_map_lookup_elem(&texts, id))
         *id = TEXT_OTHER;
-    }
     return text;
 }
 

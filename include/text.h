@@ -8,7 +8,7 @@
 /* One chunk more than is kept, to tell a string that was cut from one that just fits. */
 #define TEXT_HASHED (TEXT_LIMIT + TEXT_CHUNK)
 #define TEXT_SEED 0x243f6a8885a308d3ULL
-#define TEXT_OTHER 1 /* the table was full */
+#define TEXT_OTHER 0xb7e151628aed2a6bULL /* the table was full; no likelier than any hash */
 
 struct text {
     char bytes[TEXT_LIMIT + 4];

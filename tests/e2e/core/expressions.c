@@ -153,3 +153,12 @@ Test(expression, adds_rows_past_the_limit_to_other)
     expect_int(find_metric(report, "work", "key=(other)"), "value", 90);
     cr_expect_eq(count_lost(report, NULL), 90);
 }
+
+Test(expression, counts_each_hit_once_when_strings_outnumber_their_table)
+{
+    struct json_object *report = utally_measure(fixture_start("worker"), "texts 40000", "count",
+                                                "submit", "--by", "str(arg1)", "--max-rows", "10");
+
+    cr_expect_eq(sum_rows(report, "submit", "value"), 40000);
+    cr_expect_eq(count_lost(report, "rows_full"), 39990);
+}
