@@ -89,11 +89,11 @@ static __always_inline bool is_in_cgroup(__u64 wanted)
 }
 
 SEC("raw_tp/sched_process_exec")
-int on_exec(void *context)
+int on_exec(struct bpf_raw_tracepoint_args *context)
 {
     struct control *shared = array_at(&control, 0);
+    bool keeps_id = (__u32)context->args[1] == (__u32)bpf_get_current_pid_tgid();
 
-    (void)context;
     if (!shared)
         return 0;
 
@@ -101,7 +101,7 @@ int on_exec(void *context)
 
     if (bpf_map_lookup_elem(&followed, &pid)) {
         __sync_fetch_and_add(&shared->code_changes, 1);
-        notify(NOTICE_EXEC, pid);
+        notify(keeps_id ? NOTICE_EXEC : NOTICE_THREAD_EXEC, pid);
     } else if (is_in_cgroup(shared->wanted_cgroup)) {
         notify(NOTICE_NAMED, pid);
     }

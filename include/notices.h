@@ -9,6 +9,7 @@ enum notice_kind {
     NOTICE_DEEP,   /* a tally has set ran_deep */
     NOTICE_FORK,   /* pid is a target's new child */
     NOTICE_EXEC,
+    NOTICE_THREAD_EXEC, /* by a thread that ends the main one, and takes over its id */
     NOTICE_NAMED,       /* pid has taken the wanted name, or run a program in the wanted cgroup */
     NOTICE_ANCHOR_EXIT, /* the thread that pid's links hang on has left, but the process lives */
 };

@@ -142,20 +142,45 @@ Test(following, takes_in_children_that_were_forked_before)
                  500);
 }
 
+static int64_t cost_of_calls(struct child *utally, struct child *target)
+{
+    int64_t before = get_int(utally_report(utally), "probe_ns");
+
+    fixture_ask(target, "all 100");
+    return get_int(utally_report(utally), "probe_ns") - before;
+}
+
+/* The kernel looks at every process's link on each hit, and the budget must know that. */
+Test(following, charges_a_hit_for_the_links_of_other_processes)
+{
+    const int children = 16;
+    struct child *target = fixture_start("target/finding");
+    struct child *utally = utally_attach(target, "count", "work");
+    int64_t alone = cost_of_calls(utally, target);
+
+    for (int i = 0; i < children; i++)
+        fixture_ask(target, "fork");
+    await_condition(newcomers(utally_report(utally)) == children);
+    cr_expect_gt(cost_of_calls(utally, target), alone);
+    for (int i = 0; i < children; i++)
+        fixture_ask(target, "quit");
+    await_condition(get_length(utally_report(utally), "targets") == 1);
+    cr_expect_eq(cost_of_calls(utally, target), alone);
+    utally_finish(utally);
+}
+
 Test(following, takes_in_the_children_of_a_launched_command)
 {
+    const char *out = temp_path("out");
     struct child *utally =
-        utally_spawn("count", "work", "-o", textf("json:%s", temp_path("out")), "--", finding());
-    pid_t child;
+        utally_spawn("count", "work", "-i", "50ms", "-o", textf("json:%s", out), "--", finding());
 
-    await_ready(utally);
-    child = (pid_t)fixture_ask_number(utally, "fork");
-    await_condition(fixture_ask(utally, "all 1") && has_breakpoint(child));
+    fixture_ask(await_ready(utally), "fork");
+    await_condition(child_run("grep", "-q", "after starting", out)->status == 0);
     fixture_ask(utally, "all 500");
     expect_exit(utally, 0, NULL);
-    cr_expect_geq(sum_rows(parse_json(child_run("grep", "final", temp_path("out"))->out.text),
-                           "work", "value"),
-                  500);
+    expect_int(find_metric(parse_json(child_run("grep", "final", out)->out.text), "work"), "value",
+               500);
 }
 
 Test(following, leaves_children_alone_with_no_follow)
@@ -180,6 +205,20 @@ Test(following, goes_on_through_an_exec)
         child_send(target, textf("exec %s", fixture_path(*name)));
         expect_followed(utally, await_ready(target), "all", "work");
     }
+    utally_finish(utally);
+}
+
+/* That ends the main thread, on which the links hang, and gives its id to the other. */
+Test(following, goes_on_through_an_exec_by_another_thread)
+{
+    struct child *target = fixture_start("target/finding");
+    struct child *utally = utally_attach(target, "count", "work");
+
+    child_signal(utally, SIGSTOP);
+    child_send(target, textf("thread-exec %s", finding()));
+    await_ready(target);
+    child_signal(utally, SIGCONT);
+    expect_followed(utally, target, "all", "work");
     utally_finish(utally);
 }
 
@@ -246,6 +285,23 @@ Test(following, takes_in_processes_by_name_as_they_start_and_restart)
     cr_assert_eq(unlink(program), 0);
     temp_copy(fixture_path("target/finding-fixed"), name);
     expect_followed(utally, await_ready(child_start(program)), "all", "work");
+    utally_finish(utally);
+}
+
+Test(following, leaves_no_breakpoint_in_a_child_that_takes_another_name)
+{
+    const char *name = textf("ut%d", getpid());
+    struct child *target = await_ready(child_start(temp_copy(finding(), name)));
+    struct child *utally = utally_start("count", "work", "--name", name);
+
+    child_signal(utally, SIGSTOP);
+
+    pid_t child = (pid_t)fixture_ask_number(target, "fork");
+
+    fixture_ask(target, "name other");
+    child_signal(utally, SIGCONT);
+    await_condition(!has_breakpoint(child));
+    cr_expect(has_breakpoint(target->pid));
     utally_finish(utally);
 }
 

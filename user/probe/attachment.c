@@ -337,19 +337,38 @@ int attachment_sync(struct attachment *attachment, struct attacher *attacher,
     return error;
 }
 
-/* On any detach the kernel restores the instruction wherever no link still wants it. */
-void attachment_clear_children(struct attachment *attachment, struct attacher *attacher)
+void attachment_move(struct attachment *attachment, pid_t anchor)
+{
+    attachment->anchor = anchor;
+    vec_each (link, &attachment->links)
+        link->anchor = 0;
+}
+
+/*
+ * On any detach the kernel restores the instruction wherever no link still wants it. Behind perf
+ * events it does so by itself, at a child's first hit.
+ */
+bool attachment_clear_children(struct attachment *attachment, struct attacher *attacher,
+                               const struct wiring *wiring)
 {
     struct linking linking = {.attachment = attachment, .attacher = attacher, .kind = LINK_DECOY};
+    site_list sites = {0};
 
-    for (size_t i = 0, count = attachment->links.count; i < count; i++) {
-        const struct attached_link link = attachment->links.items[i];
-
-        linking.wiring = link.wiring;
-        if (link.kind != LINK_RETURN)
-            link_sites(&linking, link.sites.items, link.sites.count);
+    vec_each (link, &attachment->links) {
+        if (link->wiring != wiring || link->kind == LINK_RETURN || uses_perf(&linking))
+            continue;
+        linking.wiring = link->wiring;
+        vec_each (site, &link->sites)
+            vec_push(&sites, *site);
     }
-    close_unwanted(attachment, attacher, false);
+
+    bool is_done = sites.count && process_is_alive(attachment->process) &&
+                   link_sites(&linking, sites.items, sites.count) == 0;
+
+    vec_free(&sites);
+    if (is_done)
+        close_unwanted(attachment, attacher, false);
+    return is_done;
 }
 
 bool attachment_settle(struct attachment *attachment, struct attacher *attacher)

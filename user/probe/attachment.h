@@ -34,8 +34,14 @@ int attachment_init(struct attachment *attachment, struct kernel *kernel,
  */
 int attachment_sync(struct attachment *attachment, struct attacher *attacher,
                     const wiring_list *wirings);
-/* Has the kernel take the breakpoints out of children that inherited them and are not followed. */
-void attachment_clear_children(struct attachment *attachment, struct attacher *attacher);
+/* Has the next sync replace every link: their thread has gone, even if another has its id. */
+void attachment_move(struct attachment *attachment, pid_t anchor);
+/*
+ * Has the kernel take the wiring's breakpoints out of every process that has inherited them and is
+ * not followed. Returns false if this attachment cannot, and another should try.
+ */
+bool attachment_clear_children(struct attachment *attachment, struct attacher *attacher,
+                               const struct wiring *wiring);
 /* Ends the extra work that hits do while links are being replaced. Returns whether it has ended. */
 bool attachment_settle(struct attachment *attachment, struct attacher *attacher);
 void attachment_close(struct attachment *attachment, struct attacher *attacher);

@@ -15,6 +15,8 @@
 #include <unistd.h>
 
 #define RUNS 75
+#define CROWD_LINKS 64
+#define CROWD_PERF_LINKS 4 /* each takes a tenth of a second to close */
 
 enum sample {
     SAMPLE_EMULATED,
@@ -160,6 +162,24 @@ static int wire_samples(struct wiring *wiring, size_t count)
     return error;
 }
 
+static int attach(struct attachment *attachment, struct attacher *attacher, struct wiring *wiring)
+{
+    return attachment_sync(attachment, attacher, &(wiring_list){.items = &wiring, .count = 1});
+}
+
+static void detach(struct calibration *calibration, struct attacher *attacher)
+{
+    attachment_close(&calibration->attachment, attacher);
+    attachment_close(&calibration->crowd, attacher);
+}
+
+/* Closing a perf-event link would hold up the making of others. */
+static void detach_if_cheap(struct calibration *calibration, struct attacher *attacher)
+{
+    if (!attacher->perf_links)
+        detach(calibration, attacher);
+}
+
 int calibration_run(struct calibration *calibration, struct attacher *attacher,
                     struct program *program)
 {
@@ -175,23 +195,47 @@ int calibration_run(struct calibration *calibration, struct attacher *attacher,
     int error =
         wire_samples(wiring, count)
             ?: attachment_init(&calibration->attachment, attacher->kernel, &calibration->self, 0)
-            ?: attachment_sync(&calibration->attachment, attacher,
-                               &(wiring_list){.items = &wiring, .count = 1});
+            ?: attach(&calibration->attachment, attacher, wiring);
 
     if (error)
         return fail(error, "cannot attach a probe: %s%s", strerror(-error),
                     error == -EACCES || error == -EPERM ? "; run as root, or with CAP_SYS_ADMIN"
                                                         : "; `utally doctor` may say why");
     measure_costs(&bench, count, &calibration->costs);
-    /* Closing a perf-event link would hold up the making of others. */
-    if (!attacher->perf_links)
-        calibration_end(calibration, attacher);
+    detach_if_cheap(calibration, attacher);
     return 0;
+}
+
+/* The other process does not run the sample, so its links there are only ever passed over. */
+void calibration_run_crowd(struct calibration *calibration, struct attacher *attacher,
+                           const struct process *other)
+{
+    const struct bench bench = {0};
+    size_t count = attacher->perf_links ? CROWD_PERF_LINKS : CROWD_LINKS;
+
+    calibration->crowd = (struct attachment){.process = other, .anchor = other->pid};
+    calibration->copies.module = calibration->wiring.module;
+    while (calibration->copies.sites.count < count)
+        vec_push(&calibration->copies.sites, calibration->wiring.sites.items[SAMPLE_EMULATED]);
+    if (attach(&calibration->attachment, attacher, &calibration->wiring) == 0) {
+        uint64_t alone_ns = measure(&bench, sample_emulated, NULL);
+
+        calibration->knows_crowd = attach(&calibration->crowd, attacher, &calibration->copies) == 0;
+
+        uint64_t crowded_ns = measure(&bench, sample_emulated, NULL);
+
+        calibration->costs.other_link_ns = (MAX(crowded_ns, alone_ns) - alone_ns) / count;
+    }
+    if (!calibration->knows_crowd)
+        attachment_close(&calibration->crowd, attacher);
+    detach_if_cheap(calibration, attacher);
+    log_debug("each further process adds %lu ns to a hit", calibration->costs.other_link_ns);
 }
 
 void calibration_end(struct calibration *calibration, struct attacher *attacher)
 {
-    attachment_close(&calibration->attachment, attacher);
+    detach(calibration, attacher);
+    vec_free(&calibration->copies.sites);
     vec_free(&calibration->wiring.sites);
     module_free(calibration->wiring.module);
     calibration->wiring.module = NULL;

@@ -10,6 +10,7 @@ struct costs {
     uint64_t work_ns[WORK_KINDS]; /* at an emulated instruction, as in struct site */
     uint64_t step_ns;             /* what any other instruction adds */
     uint64_t return_ns[WORK_KINDS];
+    uint64_t other_link_ns; /* a hit passes over the link of each other process with the site */
 };
 
 struct calibration {
@@ -17,8 +18,15 @@ struct calibration {
     struct process self;
     struct wiring wiring;
     struct attachment attachment;
+
+    bool knows_crowd;
+    struct wiring copies; /* of one sample's site */
+    struct attachment crowd;
 };
 
 int calibration_run(struct calibration *calibration, struct attacher *attacher,
                     struct program *program);
+/* Measures other_link_ns, which matters only with several targets. `other` is one of them. */
+void calibration_run_crowd(struct calibration *calibration, struct attacher *attacher,
+                           const struct process *other);
 void calibration_end(struct calibration *calibration, struct attacher *attacher);

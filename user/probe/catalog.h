@@ -12,6 +12,7 @@ struct known_module {
     struct planner *planner;
     enum trust trust; /* only ever lowered */
     char *distrust;   /* why, or NULL */
+    size_t targets;   /* that are probed in it */
     bool in_use;
 };
 

@@ -113,12 +113,16 @@ static bool can_veto(const struct prober *prober, const struct target *target)
 
 void prober_plan(struct prober *prober)
 {
+    vec_each (known, &prober->catalog.modules)
+        (*known)->targets = 0;
     vec_each (item, &prober->targets) {
         struct target *target = *item;
 
         if (!target->image)
             target->image = catalog_image(&prober->catalog, target->process);
         target->image->in_use = true;
+        vec_each (set, &target->image->sets)
+            (*set)->home->targets++;
         catalog_judge(target->image, target->process, can_veto(prober, target));
     }
     catalog_sweep(&prober->catalog);
@@ -245,6 +249,17 @@ static void hold_disabled(struct tallies *tallies, bool held)
     }
 }
 
+static void calibrate_crowd(struct prober *prober)
+{
+    vec_each (item, &prober->targets) {
+        const struct target *target = *item;
+
+        if (prober->targets.count > 1 && !prober->calibration.knows_crowd &&
+            target->attachment.anchor == target->process->pid && process_is_alive(target->process))
+            calibration_run_crowd(&prober->calibration, &prober->attacher, target->process);
+    }
+}
+
 int prober_sync(struct prober *prober)
 {
     struct catalog *catalog = &prober->catalog;
@@ -272,6 +287,8 @@ int prober_sync(struct prober *prober)
         error = link_target(prober, target) ?: error;
     }
     publish_retire(&prober->publisher, catalog);
+    calibrate_crowd(prober);
+    publish_crowds(&prober->publisher, catalog);
     hold_disabled(&catalog->tallies, false);
     tallies_hold(&catalog->tallies, overlaps ? HOLD_NEW : HOLD_NEW | HOLD_REWIRING, false);
     return error;
@@ -286,10 +303,19 @@ int prober_relink(struct prober *prober)
     return error;
 }
 
-void prober_clear_children(struct prober *prober, struct target *target)
+/* One round at a time, since a target can fork faster than links can be closed. */
+bool prober_clear_children(struct prober *prober)
 {
-    if (process_is_alive(target->process))
-        attachment_clear_children(&target->attachment, &prober->attacher);
+    if (!closer_has_passed(prober->attacher.closer, prober->clearing))
+        return false;
+    vec_each (set, &prober->catalog.sets) {
+        vec_each (item, &prober->targets) {
+            if (attachment_clear_children(&(*item)->attachment, &prober->attacher, (*set)->wiring))
+                break;
+        }
+    }
+    prober->clearing = closer_ticket(prober->attacher.closer);
+    return true;
 }
 
 uint64_t prober_cpu_ns(struct prober *prober)

@@ -46,6 +46,7 @@ struct prober {
     bool replans;   /* set this to have every function planned again */
     bool suspended; /* set this to have nothing attached */
     uint64_t cpu_ns;
+    uint64_t clearing; /* the closer's ticket for the last prober_clear_children */
     struct event *on_settle;
 };
 
@@ -68,8 +69,8 @@ int prober_start(struct prober *prober, struct lifecycle *lifecycle);
 int prober_sync(struct prober *prober);
 /* Only brings the links up to date: after tallies were parked, a window moved or a suspension. */
 int prober_relink(struct prober *prober);
-/* Removes the breakpoints that the target's children have inherited. */
-void prober_clear_children(struct prober *prober, struct target *target);
+/* Removes the breakpoints that children which are no targets have inherited. False: try again. */
+bool prober_clear_children(struct prober *prober);
 
 /* The CPU time that the targets have used since each was added. */
 uint64_t prober_cpu_ns(struct prober *prober);

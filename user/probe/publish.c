@@ -18,15 +18,41 @@ static uint32_t take_id(struct publisher *publisher)
     return publisher->spent.items[--publisher->spent.count].id;
 }
 
-static struct site site_entry(const struct wired_site *site, const struct costs *costs)
+static struct site site_entry(const struct wired_site *site)
 {
-    return (struct site){
-        .action = site->action,
-        .flags = site->flags,
-        .quick_tally = site->tally_count ? site->tallies[0]->id : 0,
-        .cost_ns = (uint32_t)(costs->work_ns[site->work] + (site->emulated ? 0 : costs->step_ns)),
-        .return_cost_ns = (uint32_t)costs->return_ns[site->work],
-    };
+    return (struct site){.action = site->action,
+                         .flags = site->flags,
+                         .quick_tally = site->tally_count ? site->tallies[0]->id : 0};
+}
+
+/* Another process's perf event for returns is asked at the entry too, and runs the program. */
+static void set_costs(const struct publisher *publisher, const struct wiring *wiring,
+                      const struct wired_site *site)
+{
+    const struct costs *costs = publisher->costs;
+    struct site *entry = &publisher->attacher->kernel->sites[site->id];
+    bool costs_more = publisher->attacher->perf_links && site->kind == LINK_RETURN;
+
+    entry->cost_ns = (uint32_t)(costs->work_ns[site->work] + (site->emulated ? 0 : costs->step_ns) +
+                                wiring->crowd_ns * (costs_more ? 2 : 1));
+    entry->return_cost_ns =
+        (uint32_t)(costs->return_ns[site->work] + wiring->crowd_ns * (costs_more ? 3 : 1));
+}
+
+void publish_crowds(const struct publisher *publisher, const struct catalog *catalog)
+{
+    vec_each (set, &catalog->sets) {
+        struct wiring *wiring = (*set)->wiring;
+        uint64_t crowd_ns = ((*set)->home->targets - 1) * publisher->costs->other_link_ns;
+
+        if (crowd_ns == wiring->crowd_ns)
+            continue;
+        wiring->crowd_ns = crowd_ns;
+        vec_each (site, &wiring->sites) {
+            if (site->id)
+                set_costs(publisher, wiring, site);
+        }
+    }
 }
 
 static int publish_wiring(struct publisher *publisher, struct catalog *catalog,
@@ -38,7 +64,8 @@ static int publish_wiring(struct publisher *publisher, struct catalog *catalog,
     vec_each (site, &wiring->sites) {
         site->id = site->action < catalog->program.published_actions ? take_id(publisher) : 0;
         if (site->id) {
-            publisher->attacher->kernel->sites[site->id] = site_entry(site, publisher->costs);
+            publisher->attacher->kernel->sites[site->id] = site_entry(site);
+            set_costs(publisher, wiring, site);
             continue;
         }
         error = -ENOSPC;

@@ -18,5 +18,7 @@ struct publisher {
 
 /* Publishes all that is new. What does not fit is noted on its tallies, and gives -ENOSPC. */
 int publish_catalog(struct publisher *publisher, struct catalog *catalog);
+/* Brings each site's cost into line with the number of processes that have a link there. */
+void publish_crowds(const struct publisher *publisher, const struct catalog *catalog);
 /* Silences the retired wirings, whose links must have gone to the closer, and frees them. */
 void publish_retire(struct publisher *publisher, struct catalog *catalog);

@@ -56,6 +56,7 @@ struct wiring {
     VEC(struct wired_function) functions;
     struct arena *arena;
     bool is_published;
+    uint64_t crowd_ns; /* what its published costs allow for the links of other processes */
 };
 
 typedef VEC(struct wiring *) wiring_list;

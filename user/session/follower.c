@@ -24,6 +24,7 @@ struct due {
     uint64_t since_ns;
     unsigned tries;
     bool lost_anchor;
+    bool has_new_leader;
     bool is_newcomer; /* if not, and it is no target, the notice has come after its exit */
 };
 
@@ -235,6 +236,8 @@ static void on_notice(void *context, const struct notice *notice)
         follower->has_strays = true;
     else if (notice->kind == NOTICE_FORK)
         make_due(follower, pid, notice->time_ns)->is_newcomer = true;
+    else if (notice->kind == NOTICE_THREAD_EXEC)
+        make_due(follower, pid, notice->time_ns)->has_new_leader = true;
     else
         make_due(follower, pid, notice->time_ns)->lost_anchor |= notice->kind == NOTICE_ANCHOR_EXIT;
 }
@@ -267,6 +270,7 @@ static bool take_in(struct follower *follower, const struct due *due)
     }
     if (follower->options.cgroup && is_ours && kill(due->pid, 0) == 0)
         vec_push(&follower->unreadable, due->pid);
+    follower->has_strays |= kill(due->pid, 0) == 0;
     lifecycle_forget(follower->lifecycle, due->pid);
     return true;
 }
@@ -298,8 +302,8 @@ static bool look_again(struct follower *follower, struct target *target, const s
     }
     follower->has_changes |= changed || had_generated_code != process->has_generated_code ||
                              had_seccomp != process->has_seccomp;
-    if (anchor != target->attachment.anchor) {
-        target->attachment.anchor = anchor;
+    if (anchor != target->attachment.anchor || due->has_new_leader) {
+        attachment_move(&target->attachment, anchor);
         target->needs_relink = true;
         follower->anchor_lost_ns = follower->anchor_lost_ns ?: due->since_ns;
         lifecycle_follow(follower->lifecycle, process->pid, anchor);
@@ -329,7 +333,12 @@ static void serve_due(struct follower *follower, bool is_retry)
             follower->due.items[kept++] = *due;
     }
     follower->due.count = kept;
-    if (kept && !evtimer_pending(follower->on_retry, NULL))
+}
+
+/* A stream of notices must not keep putting it off. */
+static void retry_soon(struct follower *follower)
+{
+    if (!evtimer_pending(follower->on_retry, NULL))
         set_timer(follower->on_retry, RETRY_NS);
 }
 
@@ -403,7 +412,7 @@ static void catch_up(struct follower *follower, bool is_retry)
         if (code_changes != control->code_changes_checked && follower->prober->targets.count == 1)
             make_due(follower, follower->prober->targets.items[0]->process->pid, now_ns());
         if (!lifecycle_drain(follower->lifecycle, on_notice, follower)) {
-            follower->gaps.notices_lost = true;
+            follower->gaps.notices_lost = follower->has_strays = true;
             follower->hooks.on_alarm(follower->hooks.context);
             search_again(follower, now_ns());
             vec_each (target, &follower->prober->targets)
@@ -420,11 +429,10 @@ static void catch_up(struct follower *follower, bool is_retry)
             control->code_changes_checked = code_changes;
         break;
     }
-    if (follower->due.count || control->code_changes_checked != control->code_changes)
-        set_timer(follower->on_retry, RETRY_NS);
-    for (size_t i = 0; follower->has_strays && i < follower->prober->targets.count; i++)
-        prober_clear_children(follower->prober, follower->prober->targets.items[i]);
-    follower->has_strays = false;
+    follower->has_strays = follower->has_strays && !prober_clear_children(follower->prober);
+    if (follower->due.count || follower->has_strays ||
+        control->code_changes_checked != control->code_changes)
+        retry_soon(follower);
     if (has_changed || !follower_has_targets(follower))
         follower->hooks.on_change(follower->hooks.context);
 }
