@@ -1,7 +1,9 @@
 #include "screen.h"
 
+#include <fcntl.h>
 #include <libgen.h>
 #include <regex.h>
+#include <termios.h>
 #include <unistd.h>
 
 #define PROMPT "shell>"
@@ -112,6 +114,13 @@ void screen_await_gone(const char *pattern)
 static pid_t shell_pid(void)
 {
     return (pid_t)strtol(tmux("display-message", "-p", "#{pane_pid}"), NULL, 10);
+}
+
+void screen_stall(bool stalled)
+{
+    auto_close int device = open(textf("/proc/%d/fd/1", shell_pid()), O_WRONLY | O_NOCTTY);
+
+    cr_assert_eq(tcflow(device, stalled ? TCOOFF : TCOON), 0);
 }
 
 pid_t screen_foreground(void)

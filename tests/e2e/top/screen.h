@@ -6,6 +6,8 @@
 /* The shell starts in temp_dir(), has job control and never touches the terminal's modes. */
 void screen_open(int width, int height);
 void screen_resize(int width, int height);
+/* While it is stalled, nothing can be written to it. */
+void screen_stall(bool stalled);
 /* As when the connection to it is lost. */
 void screen_close(void);
 

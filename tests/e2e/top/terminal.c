@@ -97,6 +97,22 @@ Test(terminal, attaches_nothing_in_the_background)
     screen_await("work 0 ");
 }
 
+/* The loop that writes the recording also enforces the budget. */
+Test(terminal, that_stalls_holds_up_nothing_else)
+{
+    struct child *target = top_on_worker("--as count work -o json:run.json");
+
+    screen_stall(true);
+    for (int calls = 100; calls <= 400; calls += 100) {
+        fixture_ask(target, "calls 100");
+        await_condition(
+            strstr(file_contents(temp_path("run.json"), NULL), textf("\"value\":%d", calls)));
+    }
+    cr_expect_null(strstr(screen_text(), "work 400 "));
+    screen_stall(false);
+    screen_await("work 400 ");
+}
+
 Test(terminal, that_hangs_up_ends_the_run)
 {
     struct child *target = top_on_worker("--as count work -o json:run.json");
