@@ -28,5 +28,5 @@ install-service:
 $(call fixture_variant,profile/script-plain,profile/script.c,$(CC) -DNO_LONGJMP)
 $(FIXTURES)/profile/queries: FIXTURE_LIBS += -lsqlite3
 $(call test_needs,e2e-profile,profile/script profile/script-plain profile/queries profile/goroutines)
-$(call test_needs,e2e-profile,profile/Requests.jar profile/shapes)
+$(call test_needs,e2e-profile,profile/Requests.jar profile/shapes profile/chain)
 $(call test_needs,e2e-exporters,profile/script)

@@ -13,6 +13,7 @@
 #define MAX_INSTRUCTIONS 8192
 #define MAX_CYCLE_FUNCTION_SIZE 8192
 #define MAX_CYCLE_BYTES 32768
+#define LONGEST_CHAIN 24
 
 /* A breadth-first walk over what a function calls. */
 struct search {
@@ -132,14 +133,21 @@ static void add_if_small(struct search *search, const struct call *call, size_t 
         *bytes += call->size;
 }
 
-/* Looks at the nearest callees for recursion, and for one that reads this function's frame. */
+/* Looks at the nearest callees for deep nesting, and for one that reads this function's frame. */
 static const char *find_near_trouble(struct planner *planner, struct summary *root)
 {
     struct search search;
     size_t bytes = 0;
+    size_t depth = 0;
 
     search_start(&search, planner, root);
-    for (size_t i = 0; i < search.count; i++) {
+    for (size_t i = 0, next_level = 1; i < search.count; i++) {
+        if (i == next_level) {
+            next_level = search.count;
+            if (++depth == LONGEST_CHAIN)
+                return "it starts a long chain of calls, and a thread can have only 64 return "
+                       "probes pending";
+        }
         if (i && search.queue[i]->reads_callers_frame)
             return blame(&search, i, "can reach", "walks the stack");
         each_call (call, search.queue[i]) {

@@ -67,6 +67,20 @@ Test(partial, a_stack_of_1000_is_whole)
     cr_expect_eq(count_lost(report, NULL), 0);
 }
 
+/* More than the kernel's limit on return probes, with no recursion to give warning. */
+Test(partial, a_chain_of_300_functions_is_whole)
+{
+    require_bpf();
+
+    struct json_object *report = utally_next_report(
+        utally_start("profile", "main", "link_*", "--", fixture_path("profile/chain")), "final");
+
+    cr_expect_eq(sum_methods(report, "count"), 301);
+    expect_edge(report, "link_2", "link_1", 1);
+    expect_balance(report, "main");
+    cr_expect_eq(count_lost(report, NULL), 0);
+}
+
 Test(partial, calls_past_the_depth_limit_are_counted_as_lost)
 {
     struct json_object *report = profile_script(textf("a(^%d(b) c(~10000))", MAX_DEPTH + 100));
