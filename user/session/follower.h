@@ -19,7 +19,7 @@ bool follower_follows_forks(const struct session_options *options);
 
 /* Adds the targets that there are to the prober. `first` is a launched command's pid, or 0. */
 int follower_new(struct event_base *loop, struct prober *prober, struct module_cache *cache,
-                 const struct session_options *options, pid_t first, struct follower **follower);
+                 const struct session_options *options, pid_t first, struct follower **result);
 void follower_free(struct follower *follower);
 
 /* Attaches to the targets, and follows them from then on. */

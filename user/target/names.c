@@ -103,7 +103,7 @@ static bool cut_suffix(char *text, unsigned *effects)
 static void drop_abi_tags(char *text)
 {
     for (char *tag, *end; (tag = strstr(text, "[abi:")) && (end = strchr(tag, ']'));)
-        memmove(tag, end + 1, strlen(end));
+        memmove(tag, end + 1, strlen(end + 1) + 1);
 }
 
 static bool demangle_source(const char *original, char source[NAME_BYTES])
