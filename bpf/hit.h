@@ -11,7 +11,8 @@
 
 #include "registers.h"
 
-#define GLOBAL __noinline
+/* Weak, so that the compiler assumes no more of what one returns than the verifier does. */
+#define GLOBAL __noinline __weak
 
 struct hit {
     __u64 registers; /* the address of struct pt_regs */
