@@ -50,6 +50,30 @@ Test(prometheus, outlives_scrapers_that_hang_up)
     utally_finish(utally);
 }
 
+Test(prometheus, stalled_scrapers_hold_up_neither_the_budget_nor_statsd)
+{
+    int statsd_port;
+
+    require_bpf();
+
+    int statsd = loopback_socket(SOCK_DGRAM, &statsd_port);
+    struct child *target = fixture_start("profile/script");
+    struct child *utally =
+        utally_attach(target, "time", "fn_*", "--budget", "5", "-o", "prometheus::0", "-o",
+                      textf("statsd:127.0.0.1:%d", statsd_port));
+    int port = serving_port(utally);
+    const char *sent = "";
+
+    for (int i = 0; i < 20; i++)
+        http_ask(loopback_connect(port), "/metrics");
+    fixture_ask(target, "*7(a) +5000000");
+    expect_between(find_metric(utally_finish(utally), "fn_leaf"), "count", 1, 2500000);
+    for (const char *datagram; (datagram = next_datagram(statsd));)
+        sent = textf("%s%s\n", sent, datagram);
+    expect_contains(sent, "utally.time.fn_a.count:7|c\n");
+    expect_contains(sent, "utally.time.fn_leaf.sampled:1|g\n");
+}
+
 Test(prometheus, a_port_in_use_stops_utally_before_it_launches)
 {
     int port;

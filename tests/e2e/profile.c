@@ -113,7 +113,7 @@ Test(profile, mutual_recursion_adds_inclusive_time_once)
     expect_balance(report, "fn_a");
 }
 
-static struct json_object *find_thread(struct json_object *report, const char *name, char worker)
+static struct json_object *find_thread(struct json_object *report, const char *name, int worker)
 {
     for (size_t i = 0; i < get_length(report, "metrics"); i++) {
         struct json_object *row = get_item(report, "metrics", i);
@@ -136,7 +136,7 @@ Test(profile, cpu_time_is_each_threads_own_while_they_compete)
 
     strtod(answer, &answer);
     strtod(answer, &answer);
-    for (char worker = 'a'; worker <= 'd'; worker++) {
+    for (int worker = 'a'; worker <= 'd'; worker++) {
         struct json_object *a = find_thread(report, "fn_a", worker);
         double wall = strtod(answer, &answer);
         double cpu = strtod(answer, &answer);

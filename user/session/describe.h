@@ -5,4 +5,4 @@
 
 #include <stdio.h>
 
-void describe_plan(const struct prober *prober, const note_list *notes, FILE *out);
+void describe_plan(const struct prober *prober, const note_list *notes, FILE *file);
