@@ -13,8 +13,6 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-/* A handover cuts short the calls that are pending on a session link, so few share none. */
-#define MAX_SEPARATE_SESSIONS 32
 #define SITES_PER_LINK 256
 #define LINKS_PER_GROUP 32
 #define KERNEL_ENOTSUPP 524
@@ -242,9 +240,9 @@ static int link_missing(const struct linking *linking)
 {
     site_list sites = sites_to_link(linking);
     bool may_be_parked = linking->attacher->has_budget && !linking->for_window;
-    bool separate =
-        may_be_parked && linking->kind == LINK_SESSION && sites.count <= MAX_SEPARATE_SESSIONS;
-    int error = may_be_parked && sites.count > SITES_PER_LINK
+    /* A handover would cut short the calls that are pending on a session link. */
+    bool separate = may_be_parked && linking->kind == LINK_SESSION;
+    int error = may_be_parked && !separate && sites.count > SITES_PER_LINK
                     ? link_for_parking(linking, &sites)
                     : link_in_batches(linking, &sites, separate ? 1 : sites.count);
 

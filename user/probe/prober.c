@@ -7,6 +7,7 @@
 
 #include <errno.h>
 
+#define MAX_SEPARATE_SESSIONS 32
 #define SETTLE_POLL_NS (10 * NS_PER_MS)
 
 static void on_settle(evutil_socket_t fd, short events, void *context)
@@ -104,10 +105,16 @@ void prober_outdate(struct prober *prober)
         (*target)->image = NULL;
 }
 
-/* A veto is one link's; the link of another process would place the return probe regardless. */
+/*
+ * A veto is one link's; the link of another process would place the return probe regardless. Under
+ * a budget each such site has a link to itself, which suits only a few.
+ */
 static bool can_veto(const struct prober *prober, const struct target *target)
 {
-    return features_get()->session_links && !prober->attacher.perf_links &&
+    bool are_too_many =
+        prober->attacher.has_budget && prober->catalog.tallies.all.count > MAX_SEPARATE_SESSIONS;
+
+    return features_get()->session_links && !prober->attacher.perf_links && !are_too_many &&
            prober->targets.count == 1 && target->attachment.anchor == target->process->pid;
 }
 

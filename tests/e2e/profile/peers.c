@@ -52,6 +52,30 @@ Test(peers, counts_in_sqlite_equal_callgrinds)
     cr_expect_eq(count_lost(report, NULL), 0);
 }
 
+/* Thousands of sites change links while the outer calls are open. */
+Test(peers, what_the_budget_does_not_sample_keeps_its_count)
+{
+    const char *program = fixture_path("profile/queries");
+    size_t sampled = 0;
+
+    require_bpf();
+
+    struct json_object *whole =
+        utally_next_report(utally_start("profile", "libsqlite3:*", "--", program), "final");
+    struct json_object *capped = utally_next_report(
+        utally_start("profile", "libsqlite3:*", "--budget", "1", "--", program), "final");
+
+    for (size_t i = 0; i < get_length(capped, "metrics"); i++) {
+        struct json_object *row = get_item(capped, "metrics", i);
+
+        if (get_double(row, "observed") < 1)
+            sampled++;
+        else
+            expect_int(row, "count", get_int(find_metric(whole, get_text(row, "name")), "count"));
+    }
+    cr_expect_gt(sampled, 0);
+}
+
 /* From edges alone, fn_d's time could not be told apart under fn_b and under fn_c. */
 Test(peers, pprof_and_flamegraph_read_true_call_paths)
 {
