@@ -128,7 +128,8 @@ static __always_inline enum frame_fate frame_judge(const struct hit *hit, const 
         return FRAME_LOST;
     if (!is_deeper && !entering)
         return FRAME_STAYS;
-    if (position > hit->position && frame->flags & ACTION_RETURN_PROBE)
+    /* It may have been left by longjmp, but that matters only to a profile's callers. */
+    if (position > hit->position && frame->flags & ACTION_RETURN_PROBE && !frame->row)
         return FRAME_STAYS;
 
     __u64 on_stack = return_address_at(hit, position);

@@ -38,6 +38,15 @@ Test(plain, longjmp_among_calls_that_are_filtered_out)
     expect_unwound(report, 25);
 }
 
+Test(plain, longjmp_leaves_no_caller_behind_in_a_profile)
+{
+    struct json_object *report = utally_measure(target, "move on", "profile", "jumps", "ticks");
+
+    expect_calls(report, "ticks", 100);
+    cr_expect_eq(get_length(find_metric(report, "ticks"), "callers"), 0);
+    expect_unwound(report, 25);
+}
+
 Test(plain, signal_handlers)
 {
     struct json_object *report =
