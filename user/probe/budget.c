@@ -9,6 +9,7 @@
 #include "util/timer.h"
 
 #include <math.h>
+#include <time.h>
 
 /* The bucket holds this many seconds' worth of the budget. */
 #define BUCKET_S 0.6
@@ -20,6 +21,10 @@
 #define WINDOW_SHARE 0.35
 #define PARK_DOWN_TO 0.35
 #define COOL_SHARE 0.2
+
+/* Of one CPU, for utally to make and close windows' links. That grows steeply with the processes.
+ */
+#define OWN_CPU_SHARE 0.15
 
 #define WINDOW_NS (4 * NS_PER_MS)
 #define SHORTEST_PERIOD_NS (100.0 * NS_PER_MS)
@@ -37,6 +42,7 @@
 enum phase {
     PHASE_IDLE,
     PHASE_WAITING,
+    PHASE_CLEARING, /* a window's links must not have to queue behind others to be closed */
     PHASE_WINDOW,
     PHASE_CLOSING,
 };
@@ -56,6 +62,7 @@ struct budget {
 
     enum phase phase;
     struct event *on_phase;
+    clock_t own_cpu; /* when the window was about to open */
     uint64_t opened_ns;
     uint64_t closed_ns;
     uint64_t ticket;
@@ -233,6 +240,7 @@ static void open_window(struct budget *budget)
     scale_heat(&sites, 0);
     vec_free(&sites);
     choose_for_window(budget);
+    budget->own_cpu = clock();
     budget->prober->attacher.window_open = true;
     prober_relink(budget->prober);
     hold_window(budget, false);
@@ -306,7 +314,9 @@ static void review_window(struct budget *budget)
     vec_free(&sites);
     read_cpus(budget, now);
 
-    double period = (heat + changes) / (WINDOW_SHARE * budget->share * budget->cpus);
+    double own_ns = (double)(clock() - budget->own_cpu) * NS_PER_S / CLOCKS_PER_SEC;
+    double period = fmax((heat + changes) / (WINDOW_SHARE * budget->share * budget->cpus),
+                         own_ns / OWN_CPU_SHARE);
     double free_ns = fmax(window - heat / budget->cpus, window * LEAST_FREE_SHARE);
 
     budget->phase = PHASE_IDLE;
@@ -321,14 +331,18 @@ static void on_phase(evutil_socket_t fd, short events, void *context)
 
     (void)fd;
     (void)events;
-    if (budget->phase == PHASE_WAITING)
-        open_window(budget);
-    else if (budget->phase == PHASE_WINDOW)
+    if (budget->phase == PHASE_WAITING) {
+        budget->phase = PHASE_CLEARING;
+        budget->ticket = closer_ticket(budget->prober->attacher.closer);
+    }
+    if (budget->phase == PHASE_WINDOW)
         close_window(budget);
-    else if (closer_has_passed(budget->prober->attacher.closer, budget->ticket))
-        review_window(budget);
-    else
+    else if (!closer_has_passed(budget->prober->attacher.closer, budget->ticket))
         set_timer(budget->on_phase, CLOSE_POLL_NS);
+    else if (budget->phase == PHASE_CLEARING)
+        open_window(budget);
+    else
+        review_window(budget);
 }
 
 struct budget *budget_new(struct event_base *loop, struct prober *prober, double percent)

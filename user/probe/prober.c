@@ -301,12 +301,29 @@ int prober_sync(struct prober *prober)
     return error;
 }
 
+static int compare_activity(const void *left, const void *right)
+{
+    const struct target *const *a = left;
+    const struct target *const *b = right;
+
+    return ((*a)->activity < (*b)->activity) - ((*a)->activity > (*b)->activity);
+}
+
+/* Many processes take a while, so the busiest are the first to lose links and the last to gain. */
 int prober_relink(struct prober *prober)
 {
+    size_t count = prober->targets.count;
+    auto_free struct target **order = xcalloc(count, sizeof(struct target *));
     int error = 0;
 
-    vec_each (target, &prober->targets)
-        error = link_target(prober, *target) ?: error;
+    for (size_t i = 0; i < count; i++)
+        order[i] = prober->targets.items[i];
+    qsort(order, count, sizeof(struct target *), compare_activity);
+    for (size_t i = 0; i < count; i++) {
+        struct target *target = order[prober->attacher.window_open ? count - 1 - i : i];
+
+        error = link_target(prober, target) ?: error;
+    }
     return error;
 }
 
@@ -332,6 +349,7 @@ uint64_t prober_cpu_ns(struct prober *prober)
         uint64_t cpu_ns = MAX(process_cpu_ns(target->process), target->cpu_ns);
 
         prober->cpu_ns += cpu_ns - target->cpu_ns;
+        target->activity = target->activity / 2 + (double)(cpu_ns - target->cpu_ns);
         target->cpu_ns = cpu_ns;
     }
     return prober->cpu_ns;

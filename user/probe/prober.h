@@ -25,6 +25,7 @@ struct target {
     bool needs_relink;   /* set this when the anchor has changed */
     bool has_new_probes; /* since the last sync, in a module that had none */
     uint64_t cpu_ns;     /* when last read */
+    double activity;     /* its recent CPU time, to compare with that of others */
 
     /* These are the caller's. */
     struct event *on_exit;
