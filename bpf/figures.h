@@ -180,7 +180,7 @@ GLOBAL int histogram_add(__u32 id, const struct tally_entry *tally, __s64 value)
     return 0;
 }
 
-static __always_inline void event_send(const struct hit *hit, __u32 tally_id)
+static __always_inline void event_send(const struct hit *hit, __u32 tally_id, __u32 epoch)
 {
     struct event_record *event = bpf_ringbuf_reserve(&events, sizeof(*event), 0);
 
@@ -193,6 +193,7 @@ static __always_inline void event_send(const struct hit *hit, __u32 tally_id)
     for (int i = 0; i < RECORD_SLOTS; i++)
         event->values[i] = hit->values[i];
     event->tally = tally_id;
+    event->epoch = epoch;
     event->process = hit->process;
     event->present = hit->present;
 
@@ -216,7 +217,7 @@ GLOBAL int record_add(const struct hit *hit, struct tally_entry *tally, __u32 ta
     if (!hit || !tally)
         return 0;
     if (tally->sink == SINK_EVENT) {
-        event_send(hit, tally_id);
+        event_send(hit, tally_id, tally->epoch);
         return 0;
     }
 

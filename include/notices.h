@@ -26,9 +26,10 @@ struct event_record {
     __u64 duration_ns;
     __u64 values[RECORD_SLOTS];
     __u32 tally;
+    __u32 epoch;
     __u16 process;
     __u8 present;
-    __u8 unused;
+    __u8 unused[5];
 };
 
-_Static_assert(sizeof(struct event_record) == 88, "layout");
+_Static_assert(sizeof(struct event_record) == 96, "layout");

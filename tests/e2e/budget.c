@@ -121,6 +121,26 @@ static bool is_stopped(const struct child *child)
     return strstr(file_contents(textf("/proc/%d/status", child->pid), NULL), "State:\tT");
 }
 
+Test(budget, takes_no_gap_in_observation_for_time_outside_gc)
+{
+    const char *file =
+        temp_file("gc.yaml", "groups: [{name: g, metrics: [{name: gc, gc: rare, value: arg0}]}]");
+    struct child *target = fixture_start("worker");
+    struct child *utally = attach_by_default(target, "stat", "-m", file);
+
+    fixture_ask(target, "rare 1");
+    child_signal(utally, SIGTSTP);
+    await_condition(is_stopped(utally));
+    child_signal(utally, SIGCONT);
+    utally_report(utally);
+    fixture_ask(target, "rare 1");
+
+    struct json_object *gc = find_metric(utally_finish(utally), "gc");
+
+    expect_int(gc, "count", 2);
+    cr_expect_null(get_field(gc, "gc_percent_total"), "%s", show_json(gc));
+}
+
 Test(budget, detaches_while_utally_is_stopped)
 {
     struct child *target = fixture_start("worker");

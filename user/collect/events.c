@@ -19,7 +19,7 @@ struct event_row {
 
 struct tally_clock {
     const struct tally *tally;
-    uint64_t unobserved_ns; /* the tally's, at the last collection */
+    uint32_t epoch; /* the tally's, at the last collection */
     struct gc_clock clock;
 };
 
@@ -76,9 +76,9 @@ static void add_collection(struct events *events, struct event_row *row,
     int64_t pause = MAX(slot_of(record, SLOT_VALUE, (int64_t)record->duration_ns), 0);
 
     /* Others may have been missed since the last that was seen. */
-    if (clock->unobserved_ns != row->tally->unobserved_ns)
+    if (clock->epoch != record->epoch)
         clock->clock.last_ends.count = 0;
-    clock->unobserved_ns = row->tally->unobserved_ns;
+    clock->epoch = record->epoch;
     gc_clock_add(&clock->clock, record->process, record->end_ns, (uint64_t)pause);
     pauses_add(&row->pauses, pause);
     if (slot_of(record, SLOT_GC_REQUESTED, 0)) {
