@@ -112,6 +112,29 @@ Test(following, accounts_once_for_each_child_however_brief)
     cr_expect_eq(newcomers(report), 100, "%s", show_json(report));
 }
 
+static size_t count_descriptors(const struct child *child)
+{
+    const char *listing = child_run("ls", textf("/proc/%d/fd", child->pid))->out.text;
+    size_t count = 0;
+
+    for (; *listing; listing++)
+        count += *listing == '\n';
+    return count;
+}
+
+Test(following, lets_no_links_pile_up_behind_brief_children)
+{
+    struct child *target = await_ready(child_start(
+        "sh", "-c",
+        "echo ready; read go; i=0; while [ $((i += 1)) -le 500 ]; do sleep 0.002; done; "
+        "echo done; read stop"));
+    struct child *utally = utally_attach(target, "time", "libc:malloc", "libc:getpid");
+
+    fixture_ask(target, "go");
+    cr_expect_lt(count_descriptors(utally), 200);
+    utally_finish(utally);
+}
+
 Test(following, counts_a_named_program_that_a_launched_shell_becomes)
 {
     const char *script = textf("exec %s 100", finding());

@@ -105,6 +105,16 @@ uint64_t closer_ticket(struct closer *closer)
     return closer->asked; /* only the caller's thread writes it */
 }
 
+size_t closer_backlog(struct closer *closer)
+{
+    pthread_mutex_lock(&closer->lock);
+
+    size_t backlog = closer->asked - closer->closed;
+
+    pthread_mutex_unlock(&closer->lock);
+    return backlog;
+}
+
 bool closer_has_passed(struct closer *closer, uint64_t ticket)
 {
     pthread_mutex_lock(&closer->lock);

@@ -10,6 +10,8 @@ void closer_close(struct closer *closer, int fd);
 /* A ticket stands for every close asked for so far. */
 uint64_t closer_ticket(struct closer *closer);
 bool closer_has_passed(struct closer *closer, uint64_t ticket);
+/* How many are not yet closed. */
+size_t closer_backlog(struct closer *closer);
 /* Both wait until everything is closed. */
 void closer_wait(struct closer *closer);
 void closer_free(struct closer *closer);

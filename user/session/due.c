@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #define MAX_TRIES 20
+#define USUAL_BACKLOG 16 /* links that are being closed */
+#define WAIT_PER_LINK_NS (2 * NS_PER_MS)
 
 static bool has_wanted_name(const struct follower *follower, const struct process *process)
 {
@@ -125,6 +127,19 @@ static bool look_again(struct follower *follower, struct target *target, const s
     return !due->lost_anchor || due->tries >= MAX_TRIES;
 }
 
+/*
+ * Processes can come and go faster than links can be closed, and each link that lingers slows every
+ * hit and fork. So the more of them there are, the longer a newcomer has to live to be taken in.
+ */
+static bool is_too_young(const struct follower *follower, const struct due *due)
+{
+    size_t backlog = closer_backlog(follower->prober->attacher.closer);
+
+    return backlog > USUAL_BACKLOG &&
+           now_ns() - due->since_ns < (backlog - USUAL_BACKLOG) * WAIT_PER_LINK_NS &&
+           kill(due->pid, 0) == 0;
+}
+
 void due_serve(struct follower *follower, bool is_retry)
 {
     size_t kept = 0;
@@ -140,8 +155,11 @@ void due_serve(struct follower *follower, bool is_retry)
                 continue;
             }
         }
-        due->tries += is_retry;
-        if (!(target ? look_again(follower, target, due) : take_in(follower, due)))
+
+        bool waits = !target && is_too_young(follower, due);
+
+        due->tries += is_retry && !waits;
+        if (waits || !(target ? look_again(follower, target, due) : take_in(follower, due)))
             follower->due.items[kept++] = *due;
     }
     follower->due.count = kept;
