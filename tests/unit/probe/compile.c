@@ -47,8 +47,8 @@ static void compile(enum command_kind kind, const char *value, const char *where
 static void expect_ops(enum stage stage, const uint8_t *ops)
 {
     cr_assert_eq(code.stages[stage].count, strlen((const char *)ops), "at stage %d", stage);
-    vec_each (step, &code.stages[stage])
-        cr_expect_eq(step->op, *ops++, "at stage %d", stage);
+    for (size_t i = 0; ops[i]; i++)
+        cr_expect_eq(code.stages[stage].items[i].op, ops[i], "at stage %d", stage);
 }
 
 #define expect_steps(stage, ...) expect_ops(stage, (const uint8_t[]){__VA_ARGS__, STEP_END})
