@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "maps.h"
+#include "threads.h"
 
 #include "registers.h"
 
@@ -100,25 +100,4 @@ static __always_inline void hit_time_since(struct hit *hit, const struct instant
 {
     hit->duration = tally->flags & TALLY_CPU_CLOCK ? cpu_between(start, &hit->now)
                                                    : wall_between(start, &hit->now);
-}
-
-static __always_inline struct thread *thread_get(const struct thread_key *key, bool create)
-{
-    struct thread *thread = bpf_map_lookup_elem(&threads, key);
-
-    if (thread || !create)
-        return thread;
-    thread = map_insert(&threads, key);
-    if (thread) {
-        thread->clock = bpf_get_prandom_u32() | 1;
-        thread->accounted_ns = bpf_ktime_get_ns();
-    }
-    return thread;
-}
-
-static __always_inline struct thread *task_thread(__u64 task, bool create)
-{
-    struct thread_key key = {.id = task};
-
-    return thread_get(&key, create);
 }

@@ -24,13 +24,15 @@ MAP(counters, BPF_MAP_TYPE_PERCPU_ARRAY, 0, __u32, struct cpu_counters, 1);
 HASH(texts, __u64, struct text, 1);
 RING(events, 4096);
 
+MAP(thread_slots, BPF_MAP_TYPE_ARRAY, 0, __u32, struct thread, 1 << THREAD_SLOT_BITS);
 HASH(threads, struct thread_key, struct thread, 1);
 HASH(frames, struct frame_key, struct frame, 1);
 HASH(spans, struct span_key, struct span, 1);
 
 MAP(no_programs, BPF_MAP_TYPE_PROG_ARRAY, 0, __u32, __u32, 1);
 
-const volatile __u32 abilities; /* a mask of enum ability */
+const volatile bool links_filter; /* they pass on the hits of no other process */
+const volatile __u32 abilities;   /* a mask of enum ability */
 
 static const union {
     struct text text;

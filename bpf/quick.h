@@ -6,8 +6,13 @@
  */
 #pragma once
 
+#include "charge.h"
 #include "figures.h"
 #include "stack.h"
+
+/* A counter that has had this many hits on a CPU is charged for several at a time. */
+#define CHARGED_SINGLY 256
+#define CHARGED_TOGETHER 16
 
 static __always_inline struct tally_entry *quick_tally(const struct site *site)
 {
@@ -16,14 +21,19 @@ static __always_inline struct tally_entry *quick_tally(const struct site *site)
     return tally && site->action && tally->epoch & 1 && tally->home ? tally : NULL;
 }
 
-static __always_inline bool quick_count(const struct site *site, const struct control *shared)
+static __always_inline bool quick_count(struct site *site, struct control *shared)
 {
     const struct tally_entry *tally = quick_tally(site);
     struct cells *cells = tally ? node_cells(tally->home) : NULL;
 
     if (!cells)
         return false;
-    cell_add(cells, CELL_SUM_LOW, 1);
+
+    __u64 before = __sync_fetch_and_add(&cells->cell[CELL_SUM_LOW], 1);
+
+    if (before < CHARGED_SINGLY || before % CHARGED_TOGETHER == 0)
+        hit_charge(site, shared,
+                   site->cost_ns * (before < CHARGED_SINGLY ? 1ULL : CHARGED_TOGETHER));
 
     struct thread *thread = shared->keeps_time ? task_thread(bpf_get_current_task(), false) : NULL;
 
@@ -61,18 +71,16 @@ GLOBAL int quick_unwind(struct thread *thread, __u64 position, __u64 now)
     return 0;
 }
 
-/* Returns whether the thread has no other calls open. */
-static __always_inline bool quick_return(const struct site *site, __u64 position)
+/* A quick call is charged here, for its entry too. */
+static __always_inline bool quick_return(struct site *site, struct control *shared, __u64 position)
 {
     struct thread *thread = task_thread(bpf_get_current_task(), false);
 
-    if (!thread)
-        return true;
-    if (thread->top[STACK_NATIVE].position)
+    if (!thread || !thread->quick_depth || thread->top[STACK_NATIVE].position)
         return false;
-    if (thread->quick_depth)
-        quick_unwind(thread, position, bpf_ktime_get_ns());
+    quick_unwind(thread, position, bpf_ktime_get_ns());
     thread->overhead += site->return_cost_ns;
+    hit_charge(site, shared, site->cost_ns + site->return_cost_ns);
     return true;
 }
 

@@ -6,8 +6,8 @@
 #define LEAST_STOLEN_NS 50000
 
 /*
- * The kernel's own filter lets through a child that shares the target's memory, and any process on
- * a perf event's return path. For those this returns 0.
+ * Before Linux 6.12 the kernel's filter lets through a child that shares the target's memory, and
+ * any process on a perf event's return path. For those this returns 0.
  */
 static __always_inline __u32 target_thread_id(const struct process_entry *process,
                                               const struct control *shared)
@@ -39,24 +39,6 @@ GLOBAL int hit_is_repeat(__u64 address, __u32 generation)
     thread->last_address = address;
     thread->last_generation = generation;
     return 0;
-}
-
-static __always_inline void hit_charge(struct site *site, struct control *shared, __u64 cost)
-{
-    struct cpu_counters *cpu = array_at(&counters, 0);
-
-    if (!cpu)
-        return;
-
-    __u64 before = __sync_fetch_and_add(&cpu->spent_ns, cost);
-    __u64 heat = ((before + cost) / HEAT_QUANTUM_NS - before / HEAT_QUANTUM_NS) * HEAT_QUANTUM_NS;
-
-    if (!heat)
-        return;
-    __sync_fetch_and_add(&site->heat_ns, heat);
-    if (__sync_add_and_fetch(&shared->heat_ns, heat) >= shared->alarm_at_ns &&
-        __sync_lock_test_and_set(&shared->alarm_at_ns, ~0ULL) != ~0ULL)
-        notify(NOTICE_BUDGET, 0);
 }
 
 static __always_inline void loader_at_work(const struct hit *hit)
@@ -170,20 +152,18 @@ static __always_inline void hit_run(struct hit *hit, const struct site *site, bo
     }
 }
 
-/* Charges the hit, and returns whether a short cut has done the rest. */
-GLOBAL int hit_begin(struct site *site, __u64 stack_pointer, __u32 returns)
+/* Returns whether a short cut has dealt with the hit. If not, only charges it. */
+static __always_inline bool hit_begin(struct site *site, struct control *shared,
+                                      __u64 stack_pointer, bool returns)
 {
-    struct control *shared = array_at(&control, 0);
-
-    if (!site || !shared)
+    if (!returns && site->flags & SITE_QUICK_COUNTER && quick_count(site, shared))
+        return true;
+    if (abilities & ABLE_CALLS && site->flags & SITE_QUICK_TIMER &&
+        (returns ? quick_return(site, shared, position_after_return(stack_pointer))
+                 : quick_enter(site, shared, stack_pointer)))
         return true;
     hit_charge(site, shared, returns ? site->return_cost_ns : site->cost_ns);
-    if (!returns && site->flags & SITE_QUICK_COUNTER)
-        return quick_count(site, shared);
-    if (!(abilities & ABLE_CALLS) || !(site->flags & SITE_QUICK_TIMER))
-        return false;
-    return returns ? quick_return(site, position_after_return(stack_pointer))
-                   : quick_enter(site, shared, stack_pointer);
+    return false;
 }
 
 /* Returns 1 to tell a session link not to place a return probe; other links need 0. */
@@ -204,23 +184,25 @@ int on_hit(struct pt_regs *context)
         return 0;
     }
 
-    __u32 tid = cookie.kind == LINK_DECOY ? 0 : target_thread_id(process, shared);
     __u64 stack_pointer = context->registers[CPU_STACK_POINTER];
     bool returns =
         cookie.kind == LINK_RETURN || (in_session && bpf_get_func_ip(context) != address);
 
-    if (!tid || (!returns && process->in_handover && hit_is_repeat(address, cookie.generation)))
+    if (cookie.kind == LINK_DECOY ||
+        !(links_filter ? process->pid : target_thread_id(process, shared)) ||
+        (!returns && process->in_handover && hit_is_repeat(address, cookie.generation)))
         return in_session;
-    if (hit_begin(site, stack_pointer, returns))
+    if (hit_begin(site, shared, stack_pointer, returns))
         return 0;
 
-    struct hit hit = {.registers = (__u64)context,
-                      .stack_pointer = stack_pointer,
-                      .position = position_after_return(stack_pointer),
-                      .now.cost = returns ? site->return_cost_ns : site->cost_ns,
-                      .tid = tid,
-                      .process = cookie.process,
-                      .exit = returns ? EXIT_BY_RETURN : EXIT_NOT};
+    struct hit hit = {
+        .registers = (__u64)context,
+        .stack_pointer = stack_pointer,
+        .position = position_after_return(stack_pointer),
+        .now.cost = returns ? site->return_cost_ns : site->cost_ns,
+        .tid = abilities & (ABLE_EXPRESSIONS | ABLE_SPANS) ? target_thread_id(process, shared) : 0,
+        .process = cookie.process,
+        .exit = returns ? EXIT_BY_RETURN : EXIT_NOT};
 
     hit_run(&hit, site, shared->keeps_time);
     return in_session && !hit.wants_return ? 1 : 0;
@@ -287,6 +269,6 @@ int on_thread_end(void *context)
         stack_abandon(&thread->top[STACK_INTERPRETED], ~0ULL);
         quick_unwind(thread, ~0ULL, 0);
     }
-    bpf_map_delete_elem(&threads, &key);
+    thread_delete(&key, thread);
     return 0;
 }

@@ -7,6 +7,7 @@
 #define MAX_SPAN_NESTING 64
 #define LEVEL_QUEUED 255
 #define MAX_KEPT_FRAMES 4096
+#define THREAD_SLOT_BITS 9
 #define QUICK_CALLS 4
 #define KERNEL_MAX_PENDING_RETURNS 64
 
@@ -86,6 +87,7 @@ struct quick_call {
 };
 
 struct thread {
+    __u64 task; /* in a slot: whose it is, or 0 */
     struct frame_key top[STACK_KINDS];
     __u64 overhead;
     __u64 off_cpu;

@@ -119,13 +119,10 @@ static void visit_span(struct pass *pass, const void *key_bytes, const void *val
     }
 }
 
-static void visit_thread(struct pass *pass, const void *key_bytes, const void *value)
+static void visit_quick_calls(struct pass *pass, const void *key, const void *value)
 {
-    const struct thread_key *key = key_bytes;
     const struct thread *thread = value;
 
-    if (key->process && !target_at(pass, key->process))
-        bpf_map_delete_elem(pass->map, key);
     for (size_t i = 0; i < MIN(thread->quick_depth, QUICK_CALLS); i++) {
         const struct quick_call *call = &thread->quick[i];
 
@@ -136,6 +133,15 @@ static void visit_thread(struct pass *pass, const void *key_bytes, const void *v
         else
             give_up(pass, key, LOSS_CUT_SHORT, false);
     }
+}
+
+static void visit_thread(struct pass *pass, const void *key_bytes, const void *value)
+{
+    const struct thread_key *key = key_bytes;
+
+    if (key->process && !target_at(pass, key->process))
+        bpf_map_delete_elem(pass->map, key);
+    visit_quick_calls(pass, key, value);
 }
 
 static void start_afresh(struct sweeper *sweeper)
@@ -172,6 +178,8 @@ void sweeper_run(struct sweeper *sweeper)
             break;
     }
     visit_entries(&threads, sizeof(struct thread_key), sizeof(struct thread), visit_thread);
+    threads.map = kernel->maps.thread_slots;
+    visit_entries(&threads, sizeof(uint32_t), sizeof(struct thread), visit_quick_calls);
 }
 
 void sweeper_free(struct sweeper *sweeper)

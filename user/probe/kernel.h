@@ -48,7 +48,8 @@ struct kernel {
     struct node *nodes;
 
     struct {
-        int variables, cpu_cells, shared_cells, counters, texts, events, threads, frames, spans;
+        int variables, cpu_cells, shared_cells, counters, texts, events, thread_slots, threads,
+            frames, spans;
     } maps;
     size_t cpu_count;
 
