@@ -7,8 +7,8 @@ import tools
 from harness import (MB, Bench, Process, Row, Rows, at_least, figure, find_program, ready, require,
                      timed, under)
 
-CALLS = 30000
-SLICES = 10
+CALLS = 150000
+SLICES = 150
 VERBS = {"count": "counting", "time": "timing"}
 
 

@@ -3,8 +3,9 @@ import tools
 from engine import pattern, utally_ns
 from harness import Bench, Process, Rows, figure, require, timed, under
 
-PER_CPU_MAP_TYPES = {5, 6, 10}
+PER_CPU_ARRAY = 6
 MIB = 2 ** 20
+PER_CPU_LIMIT = 16 * MIB
 
 
 def error_percent(bench: Bench, target: Process, request: str, probes: list[str]) -> list[float]:
@@ -18,10 +19,14 @@ def error_percent(bench: Bench, target: Process, request: str, probes: list[str]
 
 
 def memory_with_cpus(utally: Process, cpus: int) -> int:
-    """Its maps as they are, but with a copy of each per-CPU value for each of `cpus`."""
-    return sum(bpf_map["value_size"] * bpf_map["max_entries"] * cpus
-               if bpf_map["map_type"] in PER_CPU_MAP_TYPES else bpf_map["memlock"]
-               for bpf_map in utally.maps())
+    """At most: the per-CPU arrays stop at their limit, and shared cells stand in for all of them.
+
+    `make test-vm` checks the same on a kernel that has room for that many CPUs.
+    """
+    per_cpu = [bpf_map for bpf_map in utally.maps() if bpf_map["map_type"] == PER_CPU_ARRAY]
+    one_copy = sum(bpf_map["value_size"] * bpf_map["max_entries"] for bpf_map in per_cpu)
+    rest = utally.kernel_memory() - sum(bpf_map["memlock"] for bpf_map in per_cpu)
+    return rest + one_copy + min(one_copy * cpus, PER_CPU_LIMIT)
 
 
 def profile(bench: Bench) -> Rows:

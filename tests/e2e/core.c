@@ -72,6 +72,25 @@ Test(count, of_a_profile_is_exact_on_8_threads)
     cr_expect_eq(count_lost(report, NULL), 0, "%s", show_json(get_field(report, "lost")));
 }
 
+/* With many CPUs, most of these rows are in the cells that all CPUs share. */
+Test(count, takes_a_bounded_amount_of_kernel_memory)
+{
+    const char *add_up = "awk '/^memlock/ { size = $2 } /^map_id/ { maps[$2] = size } "
+                         "END { for (id in maps) sum += maps[id]; print sum }' /proc/%d/fdinfo/*";
+    struct child *target = fixture_start("worker");
+    struct child *utally =
+        utally_attach(target, "profile", "work", "--by", "arg0", "--max-rows", "5000");
+
+    fixture_ask(target, "calls 5000");
+
+    long bytes = atol(child_run("sh", "-c", textf(add_up, utally->pid))->out.text);
+    struct json_object *report = utally_finish(utally);
+
+    cr_expect(bytes > 8 << 20 && bytes < 64 << 20, "the maps take %ld bytes", bytes);
+    cr_expect_eq(count_rows(report, "work"), 5000);
+    cr_expect_eq(sum_rows(report, "work", "count"), 5000);
+}
+
 Test(count, works_through_perf_links)
 {
     struct child *target = fixture_start("worker");
