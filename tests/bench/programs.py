@@ -16,7 +16,8 @@ TRIAL_FUNCTIONS = 3000
 TRIAL_REQUESTS = 40
 BUSIEST = 32
 DRAWN = 4
-HITS = 40000
+HITS = 48000
+SLICES = 8
 
 
 def function_names(workload: Workload) -> list[str]:
@@ -33,7 +34,7 @@ def function_names(workload: Workload) -> list[str]:
 
 
 def draw_functions(bench: Bench, workload: Workload) -> tuple[list[str], int]:
-    """Some of the functions that the workload calls often, and the requests for HITS calls."""
+    """Some of the functions that the workload calls often, and the requests in a slice."""
     chance = random.Random(bench.seed)
     names = function_names(workload)
     names = chance.sample(names, min(len(names), TRIAL_FUNCTIONS))
@@ -47,19 +48,23 @@ def draw_functions(bench: Bench, workload: Workload) -> tuple[list[str], int]:
         calls = collections.Counter({names[int(row["name"][1:])]: row["value"]
                                      for row in tools.report(utally)["metrics"] if row["value"]})
     drawn = chance.sample(sorted(name for name, _ in calls.most_common(BUSIEST)), DRAWN)
-    return drawn, math.ceil(HITS * TRIAL_REQUESTS / sum(calls[name] for name in drawn))
+    per_request = sum(calls[name] for name in drawn) / TRIAL_REQUESTS
+    return drawn, math.ceil(HITS / SLICES / per_request)
 
 
 def compare(bench: Bench, workload: Workload, functions: list[str], requests: int) -> list[float]:
     """One round. For counting and then timing: our ns a call, the better peer's, and the ratio."""
+    def slice_seconds() -> float:
+        before = target.cpu_seconds()
+        workload.run(requests)
+        return target.cpu_seconds() - before
+
     def cpu_seconds(tool: contextlib.AbstractContextManager[object]) -> float:
         with tool:
-            before = target.cpu_seconds()
-            workload.run(requests)
-            return target.cpu_seconds() - before
+            return SLICES * min(slice_seconds() for _ in range(SLICES))
 
     def added_ns(tool: contextlib.AbstractContextManager[object]) -> float:
-        return 1e9 * (cpu_seconds(tool) - base) / HITS
+        return 1e9 * (cpu_seconds(tool) - base) / calls
 
     def bpftrace_ns(command: str) -> float:
         return added_ns(tools.bpftrace(target, tools.bpftrace_script(command, path, functions)))
@@ -69,8 +74,10 @@ def compare(bench: Bench, workload: Workload, functions: list[str], requests: in
     results = []
     for command in VERBS:
         with tools.utally(bench, target, command, *(f"{path}:{f}" for f in functions)) as utally:
-            ours = added_ns(contextlib.nullcontext())
-            require(tools.total(utally) > HITS / 2, f"utally to see the calls of {functions}")
+            seconds = cpu_seconds(contextlib.nullcontext()) - base
+            calls = tools.total(utally)
+        require(calls > HITS / 2, f"utally to see the calls of {functions}")
+        ours = 1e9 * seconds / calls
         if command == "count":
             peer = bpftrace_ns(command)
         elif workload.survives_return_probes:
@@ -83,7 +90,7 @@ def compare(bench: Bench, workload: Workload, functions: list[str], requests: in
 
 def programs(bench: Bench) -> Rows:
     """Time added to real programs, with the budget off, against the better peer."""
-    counting, protected = [], []
+    counting, timing, protected = [], [], []
     for name, start in WORKLOADS.items():
         with start(bench) as workload:
             functions, requests = draw_functions(bench, workload)
@@ -99,8 +106,10 @@ def programs(bench: Bench) -> Rows:
             continue
         yield at_least(f"Timing in {name}", ratio, 1, "x less",
                        f"({figure(ours)} ns, {figure(peer)} ns)")
+        timing.append(ratio)
         protected += [ratio] * workload.protected
     yield at_least("Counting, geometric mean", statistics.geometric_mean(counting), 2, "x less")
+    yield at_least("Timing, geometric mean", statistics.geometric_mean(timing), 1, "x less")
     yield at_least("Timing in `-fcf-protection` builds, geometric mean",
                    statistics.geometric_mean(protected), 2, "x less")
 

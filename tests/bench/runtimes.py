@@ -4,8 +4,8 @@ from pathlib import Path
 import tools
 from harness import MB, Bench, Rows, figure, find_program, ready, require, under
 
-SLICE_NS = 50e6
-SLICES = 5
+SLICE_NS = 40e6
+SLICES = 12
 
 TASKS = """
 groups:
@@ -21,23 +21,24 @@ groups:
 
 def pack_cost(bench: Bench, name: str, argv: list[object], trial: int) -> Rows:
     def slices() -> float:
-        return sorted(target.ask(request) for _ in range(SLICES))[SLICES // 2]
+        return min(target.ask(request) for _ in range(SLICES))
 
     def measure() -> list[float]:
         before = slices()
         with tools.utally(bench, target, "stat", budget="5") as utally:
             probed = slices()
-            rows = [row for row in tools.report(utally)["metrics"] if row["kind"] == "gc"]
+            report = tools.report(utally)
+            rows = [row for row in report["metrics"] if row["kind"] == "gc"]
             rate = sum(row["count"] for row in rows) / utally.age()
         require(rate > 0, "collections to be seen")
-        return [100 * (2 * probed / (before + slices()) - 1), rate]
+        return [100 * (2 * probed / (before + slices()) - 1), rate, report["overhead_percent"]]
 
     with ready(argv) as target:
         warm = min(target.ask(str(trial)) for _ in range(SLICES))
         request = str(round(trial * SLICE_NS / warm))
-        percent, rate = bench.medians(measure, factor=2)
+        percent, rate, estimate = bench.medians(measure, factor=2)
     yield under(f"Cost of the default groups, {name}", percent, 1, "%",
-                f"({figure(rate)} collections a second)")
+                f"({figure(rate)} collections a second; utally's estimate: {figure(estimate)}%)")
 
 
 def packs(bench: Bench) -> Rows:

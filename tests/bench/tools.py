@@ -39,7 +39,7 @@ def bpftrace_script(command: str, path: Path, functions: Sequence[str]) -> str:
     """What its manual gives for counting and for timing."""
     clauses = []
     for index, function in enumerate(functions):
-        probe = f'{path}:"{function}"'
+        probe = f'"{path}":"{function}"'
         if command == "count":
             clauses.append(f"uprobe:{probe} {{ @calls{index} = count(); }}")
         else:

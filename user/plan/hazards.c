@@ -42,10 +42,11 @@ static bool only_offers(const struct module *module)
     return is_named(module, patterns, ARRAY_SIZE(patterns));
 }
 
-/* OpenSSL switches stacks for its asynchronous jobs, but never from a signal handler. */
+/* OpenSSL switches stacks for its asynchronous jobs and libffi to make a call, but neither does so
+ * from a signal handler. */
 static bool switches_only_when_called(const struct module *module)
 {
-    static const char *const patterns[] = {"libcrypto.so*"};
+    static const char *const patterns[] = {"libcrypto.so*", "libffi.so*"};
 
     return is_named(module, patterns, ARRAY_SIZE(patterns));
 }
