@@ -18,6 +18,7 @@ struct collector {
     struct ledger ledger;
     struct cell_reader cells;
     struct sweeper sweeper;
+    bool is_tidy; /* a report has swept since the last call to tidy */
     struct events *events;
     uint64_t spent_before_ns;
     uint64_t losses[LOSS_COUNT];
@@ -88,6 +89,7 @@ static uint64_t read_losses(struct collector *collector)
     const struct sweeper *sweeper = &collector->sweeper;
 
     sweeper_run(&collector->sweeper);
+    collector->is_tidy = true;
     counters.losses[LOSS_ROWS_FULL] += events_past_row_limit(collector->events);
     for (size_t cause = 0; cause < LOSS_COUNT; cause++)
         collector->losses[cause] =
@@ -98,8 +100,11 @@ static uint64_t read_losses(struct collector *collector)
 
 void collector_tidy(struct collector *collector)
 {
-    collector_catch_up(collector);
-    read_losses(collector);
+    if (!collector->is_tidy) {
+        collector_catch_up(collector);
+        read_losses(collector);
+    }
+    collector->is_tidy = false;
 }
 
 static void fill_losses(struct collector *collector, struct snapshot *snapshot)
@@ -177,6 +182,7 @@ static struct row row_of(const struct collector *collector, const struct kept_ro
         .since_ns = MAX(tally->since_ns, began_ns) - began_ns,
         .observed = tally_observed(tally, began_ns + snapshot->elapsed_ns),
         .sampled = tally->parked,
+        .approximate = collector->prober->kernel->tallies[tally->id].tail_exits > 0,
         .never_fired = !collector->prober->kernel->tallies[tally->id].fired,
         .cpu_clock = metric->cpu_clock && !tally->in_goroutines,
         .running =

@@ -212,7 +212,7 @@ void events_fill(struct events *events, const struct kept_row *kept, struct aren
         const struct tally *gc = collections_of(events, tally);
 
         row->heap = own->area.heap;
-        row->approximate = gc && tally_observed(gc, now_ns()) < 1;
+        row->approximate |= gc && tally_observed(gc, now_ns()) < 1;
         return;
     }
 

@@ -33,15 +33,16 @@ static int64_t within_bucket(const struct bucket_layout *layout, uint32_t index,
 static struct histogram histogram_of(const struct cell_reader *cells, const struct series *series,
                                      const struct bucket_layout *layout, struct arena *arena)
 {
-    struct bucket *buckets = arena_array(arena, struct bucket, series->buckets.count * NODE_CELLS);
+    struct bucket buckets[MAX(BUCKETS_LINEAR_MAX, BUCKETS_LOG_COUNT)];
     size_t count = merge_buckets(cells, series, buckets);
-    struct histogram histogram = {.layout = *layout, .buckets = buckets, .bucket_count = count};
+    struct histogram histogram = {.layout = *layout, .bucket_count = count};
     unsigned __int128 bits = 0;
     uint64_t lowest = 0;
     uint64_t highest = 0;
 
     if (!count)
         return histogram;
+    histogram.buckets = arena_copy(arena, buckets, count * sizeof(*buckets));
     for (size_t i = 0; i < count; i++)
         histogram.count += buckets[i].count;
     vec_each (id, &series->nodes) {

@@ -157,6 +157,7 @@ static void start_afresh(struct sweeper *sweeper)
 void sweeper_run(struct sweeper *sweeper)
 {
     const struct kernel *kernel = sweeper->ledger->prober->kernel;
+    const struct tallies *tallies = &sweeper->ledger->prober->catalog.tallies;
     struct pass frames = {.sweeper = sweeper, .kernel = kernel, .map = kernel->maps.frames};
     struct pass spans = frames;
     struct pass threads = frames;
@@ -169,7 +170,8 @@ void sweeper_run(struct sweeper *sweeper)
         if (!kernel->control->keeps_time)
             return;
         visit_entries(&frames, sizeof(struct frame_key), sizeof(struct frame), visit_frame);
-        visit_entries(&spans, sizeof(struct span_key), sizeof(struct span), visit_span);
+        if (tallies->have_spans)
+            visit_entries(&spans, sizeof(struct span_key), sizeof(struct span), visit_span);
         frames.makes_room = frames.seen > kernel->sizes.frames / 2;
         spans.makes_room = spans.seen > kernel->sizes.spans / 2;
         if (spans.seen > kernel->sizes.spans - kernel->sizes.spans / 8)

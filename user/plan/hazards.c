@@ -66,6 +66,7 @@ static void note_name(struct survey *survey, const char *name)
     const char *deed = NULL;
 
     survey->hazards->loads_code |= !!(traits & TRAIT_LOADS);
+    survey->hazards->cancels |= !!(traits & TRAIT_CANCELS);
     survey->hazards->execs |= !!(traits & TRAIT_EXECS);
     survey->handles_signals |= !!(traits & TRAIT_HANDLES_SIGNALS);
     survey->has_longjmp |= !!(traits & TRAIT_JUMPS);
@@ -111,8 +112,8 @@ static void survey_static(struct survey *survey)
     survey->knows_runtime = !module_is_stripped(survey->planner->module);
     survey->handles_signals = true;
     if (survey->knows_runtime)
-        names_each(~(unsigned)(TRAIT_HARMLESS | TRAIT_FATAL | TRAIT_REPLACED), visit_if_linked,
-                   survey);
+        names_each(~(unsigned)(TRAIT_HARMLESS | TRAIT_WAITS | TRAIT_FATAL | TRAIT_REPLACED),
+                   visit_if_linked, survey);
     else
         survey->hazards->loads_code = survey->hazards->execs = true;
 }

@@ -27,6 +27,13 @@ static const struct family families[] = {
      "round trunc lround frexp ldexp modf"},
     {TRAIT_HARMLESS | TRAIT_FATAL,
      "abort _exit __stack_chk_fail __stack_chk_fail_local __assert_fail __chk_fail"},
+    {TRAIT_WAITS,
+     "sleep usleep nanosleep clock_nanosleep sched_yield read write pread pwrite pread64 pwrite64 "
+     "readv writev open open64 openat close fsync fdatasync poll ppoll select pselect epoll_wait "
+     "epoll_pwait accept accept4 connect recv recvfrom recvmsg send sendto sendmsg waitpid "
+     "pthread_join pthread_cond_wait pthread_cond_timedwait pthread_cond_clockwait sem_wait "
+     "sem_timedwait"},
+    {TRAIT_UNWINDS | TRAIT_CANCELS, "pthread_cancel"},
     {TRAIT_USES_CALLER, "getcontext vfork __vfork clone __clone dlsym dlvsym dl_iterate_phdr"},
     {TRAIT_USES_CALLER | TRAIT_SETS_JUMP, "setjmp _setjmp sigsetjmp __sigsetjmp"},
     {TRAIT_JUMPS, "longjmp _longjmp siglongjmp __longjmp_chk __libc_longjmp __libc_siglongjmp"},
@@ -39,9 +46,8 @@ static const struct family families[] = {
     {TRAIT_USES_CALLER | TRAIT_WALKS, "_Unwind_Backtrace"},
     {TRAIT_USES_CALLER | TRAIT_UNWINDS,
      "_Unwind_RaiseException _Unwind_ForcedUnwind _Unwind_Resume_or_Rethrow"},
-    {TRAIT_UNWINDS,
-     "__cxa_throw __cxa_rethrow __gxx_personality_v0 rust_eh_personality rust_panic "
-     "__gnat_personality_v0 objc_exception_throw pthread_cancel pthread_exit thrd_exit"},
+    {TRAIT_UNWINDS, "__cxa_throw __cxa_rethrow __gxx_personality_v0 rust_eh_personality rust_panic "
+                    "__gnat_personality_v0 objc_exception_throw pthread_exit thrd_exit"},
     {TRAIT_INTERRUPTS, "pthread_setcanceltype sigaltstack"},
     {TRAIT_HANDLES_SIGNALS, "sigaction __sigaction signal __sysv_signal bsd_signal sigset"},
     {TRAIT_EXECS, "execve execv execvp execvpe execl execle execlp fexecve execveat"},

@@ -48,6 +48,7 @@ struct plan_request {
     bool
         may_use_callers; /* its place among the probes on a caller's instruction is of no account */
     bool process_is_calm; /* nothing in the process can unwind or switch stacks */
+    bool waits_are_safe;  /* nothing in the process can cancel a thread that waits */
     bool no_return_probe; /* the caller has its own reason to forbid one */
     bool long_nops_emulated;
     const uint64_t *parts; /* addresses of its .part clones that are probed with it */
@@ -73,6 +74,7 @@ struct hazards {
      */
     const char *interrupts;
     bool loads_code; /* it can dlopen */
+    bool cancels;    /* threads */
     bool execs;
 };
 

@@ -92,6 +92,8 @@ enum trait {
     TRAIT_EXECS = 1 << 10,
     TRAIT_SETS_JUMP = 1 << 11,
     TRAIT_JUMPS = 1 << 12,
+    TRAIT_WAITS = 1 << 13, /* harmless, but that a thread can be cancelled in it */
+    TRAIT_CANCELS = 1 << 14,
 };
 
 /* A set of enum trait; `name` may be NULL. */

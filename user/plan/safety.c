@@ -97,7 +97,7 @@ static const char *find_misuse(struct planner *planner, struct summary *root)
 }
 
 /* NULL if the function and all that it can call leave their callers alone. */
-static const char *find_unknown(struct planner *planner, struct summary *root)
+static const char *find_unknown(struct planner *planner, struct summary *root, unsigned harmless)
 {
     struct search search;
 
@@ -109,13 +109,13 @@ static const char *find_unknown(struct planner *planner, struct summary *root)
             return blame(&search, i, "can reach", summary->misuse ?: summary->unknown);
         /* Before anything more is decoded. Another module may replace any import. */
         each_call (call, summary) {
-            if (call->callee.import && !(call->traits & TRAIT_HARMLESS))
+            if (call->callee.import && !(call->traits & harmless))
                 return arena_printf(planner->arena, "it can reach %s", call->callee.import);
             if (!call->callee.import && !call->callee.address)
                 return blame(&search, i, "can reach", "calls through a pointer");
         }
         each_call (call, summary)
-            if (!(call->traits & TRAIT_HARMLESS) && !search_add(&search, call->callee.address))
+            if (!(call->traits & harmless) && !search_add(&search, call->callee.address))
                 return "it can reach too much code to check";
     }
     return NULL;
@@ -196,7 +196,8 @@ struct verdict safety_judge(struct planner *planner, const struct flow *flow,
         return (struct verdict){.reason = objection};
 
     struct summary *root = summary_of_flow(planner, flow);
-    const char *unknown = find_unknown(planner, root);
+    const char *unknown =
+        find_unknown(planner, root, TRAIT_HARMLESS | (request->waits_are_safe ? TRAIT_WAITS : 0));
 
     if (unknown && !request->process_is_calm)
         return (struct verdict){

@@ -89,7 +89,7 @@ static struct call resolve_call(struct module *module, const struct instruction 
     call.traits = names_traits(names_of_callee(module, &call.callee));
     /* A function of the module's own is judged by its code, whatever it is called. */
     if (!call.callee.import && !(call.traits & TRAIT_FATAL))
-        call.traits &= ~(unsigned)TRAIT_HARMLESS;
+        call.traits &= ~(unsigned)(TRAIT_HARMLESS | TRAIT_WAITS);
     if (call.callee.address && module_function_at(module, call.callee.address, &function))
         call.size = (uint32_t)MIN(function.size, UINT32_MAX);
     return call;

@@ -82,6 +82,7 @@ static const struct function_plan *plan_for(const struct wiring_request *request
         .first_byte = request->first_byte,
         .may_use_callers = true,
         .process_is_calm = request->trust >= TRUST_VETO,
+        .waits_are_safe = request->trust == TRUST_WAITS,
         .no_return_probe = request->trust == TRUST_NOTHING,
         .long_nops_emulated = long_nops,
     };

@@ -144,6 +144,7 @@ struct tally *tallies_get(struct tallies *tallies, const struct group_spec *grou
         .holds = HOLD_NEW,
     };
     learn_types(tally);
+    tallies->have_spans |= metric_has_role(metric, HOOK_START) && metric->kind != METRIC_METHOD;
     for (struct tally *earlier = entry->first; earlier; earlier = earlier->namesake)
         tell_apart(tallies, tally, earlier);
     vec_push(&tallies->all, tally);

@@ -9,6 +9,7 @@ struct calm {
     char *upsets;     /* unwind, walk or switch stacks, or be expected to load what can */
     char *loads;      /* load more code */
     char *execs;
+    bool may_cancel; /* threads, now or through code that it loads */
 };
 
 struct verdict {

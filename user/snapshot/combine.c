@@ -254,8 +254,21 @@ static void drop_label(struct arena *arena, struct row *row, const char *label)
     row->labels = labels;
 }
 
+static bool has_label(const struct snapshot *snapshot, const char *label)
+{
+    for (size_t i = 0; i < snapshot->row_count; i++) {
+        if (label ? row_label(&snapshot->rows[i], label) != NULL
+                  : snapshot->rows[i].label_count > 0)
+            return true;
+    }
+    return false;
+}
+
 struct snapshot *snapshot_merge(struct snapshot *snapshot, const char *label)
 {
+    if (!has_label(snapshot, label))
+        return snapshot_ref(snapshot);
+
     struct row *rows;
     struct snapshot *result = derive(snapshot, snapshot->row_count, &rows);
     auto_free uint32_t *places = xcalloc(snapshot->row_count, sizeof(*places));

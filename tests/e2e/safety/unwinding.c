@@ -29,6 +29,15 @@ Test(unwinding, exceptions)
     check_exceptions("plan/throws");
 }
 
+Test(unwinding, a_tail_call_that_waits_is_timed_whole_beside_exceptions)
+{
+    struct json_object *report =
+        time_unharmed(fixture_start("plan/throws"), "run", "25 100", ARGV("dozes", "crossed"));
+
+    expect_between(find_metric(report, "dozes"), "min", 4.9e6, 1e12);
+    cr_expect_null(json_object_object_get(find_metric(report, "dozes"), "approximate"));
+}
+
 /* The calls that the filter drops return from the very place that the thrown ones left. */
 Test(unwinding, exceptions_among_calls_that_are_filtered_out)
 {

@@ -37,6 +37,15 @@ Test(trust, is_lowest_for_the_worst_hazard)
     cr_expect_eq(judge(calm, plain, executable, true), TRUST_NOTHING);
 }
 
+Test(trust, covers_waiting_only_where_no_thread_can_be_cancelled)
+{
+    cr_expect_eq(judge((struct calm){.upsets = deed}, plain, executable, true), TRUST_WAITS);
+    cr_expect_eq(judge((struct calm){.upsets = deed, .may_cancel = true}, plain, executable, true),
+                 TRUST_CODE);
+    cr_expect_eq(judge((struct calm){.upsets = deed, .execs = deed}, plain, library, true),
+                 TRUST_CODE);
+}
+
 Test(trust, does_not_extend_to_code_that_cannot_be_read)
 {
     const struct calm calm = {.loads = deed};

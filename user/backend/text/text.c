@@ -148,7 +148,7 @@ static void add_sampling(struct table *table, const struct snapshot *snapshot)
                     "~ is an estimate");
     if (approximate)
         buffer_puts(footer_line(table, "sampled:", !sampled, STYLE_WARNING),
-                    "an approximate figure depends on one that was sampled");
+                    "an approximate figure depends on a sampled one, or has a note");
 }
 
 static void add_disabled(struct table *table, const struct snapshot *snapshot)
