@@ -51,7 +51,7 @@ $(FIXTURES)/%: tests/fixtures/%.go
 
 $(FIXTURES)/%: tests/fixtures/%.rs
 	$(call say,RUSTC)
-	$(Q)$(RUSTC) --edition 2021 -O $(FIXTURE_RUSTFLAGS) -o $@ $<
+	$(Q)MAKEFLAGS= $(RUSTC) --edition 2021 -O $(FIXTURE_RUSTFLAGS) -o $@ $<
 
 $(FIXTURES)/%.jar: tests/fixtures/%.java
 	$(call say,JAVAC)

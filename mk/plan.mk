@@ -31,12 +31,12 @@ $(FIXTURES)/plan/libraries: FIXTURE_LIBS += -lsqlite3
 
 $(FIXTURES)/plan/panics-dynamic: tests/fixtures/plan/panics.rs
 	$(call say,RUSTC)
-	$(Q)$(RUSTC) --edition 2021 -O -C prefer-dynamic \
+	$(Q)MAKEFLAGS= $(RUSTC) --edition 2021 -O -C prefer-dynamic \
 		-C link-arg=-Wl,-rpath,$$($(RUSTC) --print target-libdir) -o $@ $<
 
 $(FIXTURES)/plan/panics-static: tests/fixtures/plan/panics.rs
 	$(call say,RUSTC)
-	$(Q)$(RUSTC) --edition 2021 -O -C target-feature=+crt-static -o $@ $<
+	$(Q)MAKEFLAGS= $(RUSTC) --edition 2021 -O -C target-feature=+crt-static -o $@ $<
 
 PLAN_FIXTURES := shapes.so plain plain-loads throws throws-embedded throws-static throws-stripped moved-static \
 	panics cancels fibers fibers-by-hand fibers-stripped fibers-elsewhere carved carved-no-plt \

@@ -39,7 +39,7 @@ $(FINDING)/server-stripped: tests/fixtures/target/server.go
 $(FINDING)/crate: FIXTURE_RUSTFLAGS += --crate-name shop -C opt-level=1
 $(FINDING)/crate-v0: tests/fixtures/target/crate.rs
 	$(call say,RUSTC)
-	$(Q)$(RUSTC) --edition 2021 --crate-name shop -C opt-level=1 -C symbol-mangling-version=v0 -o $@ $<
+	$(Q)MAKEFLAGS= $(RUSTC) --edition 2021 --crate-name shop -C opt-level=1 -C symbol-mangling-version=v0 -o $@ $<
 
 FINDING_FIXTURES := $(addprefix target/,finding $(STRIPPED) \
 	$(addprefix finding-,fixed static static-pie lld based musl) \

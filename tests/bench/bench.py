@@ -22,7 +22,7 @@ Section = Callable[[Bench], Rows]
 SECTIONS: list[Section] = [
     engine.hit, engine.attach, engine.node, engine.budget, engine.scale, profiles.profile,
     runtimes.packs, service.exporter, service.endurance, service.backends, service.recording,
-    dashboard.top, programs.sites, programs.programs,
+    dashboard.top, programs.sites, programs.programs, programs.everything,
 ]
 
 

@@ -42,6 +42,20 @@ Test(budget, marks_a_hot_function_and_keeps_a_rare_one_exact)
     expect_contains(file_contents(text, NULL), "overhead");
 }
 
+Test(budget, spares_a_function_that_was_called_just_as_another_grew_hot)
+{
+    struct child *target = fixture_start("worker");
+    struct child *utally = attach_by_default(target, "count", "nap", "rare", "--no-move");
+
+    child_send(target, "rare 70\nheat");
+    await_condition(is_sampled(utally, "nap"));
+
+    struct json_object *rare = find_metric(utally_finish(utally), "rare");
+
+    expect_int(rare, "value", 70);
+    expect_between(rare, "observed", 1, 1);
+}
+
 Test(budget, makes_a_function_exact_again_once_it_cools)
 {
     struct child *target = fixture_start("worker");

@@ -9,7 +9,7 @@ struct collector;
 typedef VEC(struct note) note_list;
 
 /* The prober must have been started, and must outlive the result. Counting starts from now. */
-int collector_new(struct event_base *loop, struct prober *prober, struct collector **collector);
+int collector_new(struct event_base *loop, struct prober *prober, struct collector **result);
 void collector_free(struct collector *collector);
 
 /* Sets the rows, paths, losses and probe time, and adds to `notes`, whose texts go in the

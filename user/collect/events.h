@@ -5,7 +5,7 @@
 
 struct events;
 
-int events_new(struct event_base *loop, struct ledger *ledger, struct events **events);
+int events_new(struct event_base *loop, struct ledger *ledger, struct events **result);
 void events_free(struct events *events);
 
 void events_drain(struct events *events);

@@ -59,6 +59,7 @@ static struct ledger_key *key_find(const struct ledger *ledger, const void *byte
 {
     struct ledger_key *key;
 
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it reads words by byte */
     HASH_FIND(hh, ledger->keys, bytes, (unsigned)size, key);
     return key;
 }

@@ -14,6 +14,7 @@
 /* The bucket holds this many seconds' worth of the budget. */
 #define BUCKET_S 0.6
 #define ALARMS_PER_BUCKET 4
+#define SPARED_SHARE 0.125 /* of the bucket */
 #define LONGEST_BURST_NS (4.0 * NS_PER_S)
 
 /* Shares of the budget. */
@@ -59,6 +60,7 @@ struct budget {
     double tokens_ns;
     uint64_t counted_ns;
     double burst_ns; /* the time that the heat of exact sites was gathered in */
+    double alarms;   /* in that time */
 
     enum phase phase;
     struct event *on_phase;
@@ -100,6 +102,7 @@ static double gather(const struct budget *budget, bool parked, site_list *sites)
 
             gained += (double)(heat - site->heat_seen);
             site->heat_ns += (double)(heat - site->heat_seen);
+            site->warm_alarms += heat != site->heat_seen;
             site->heat_seen = heat;
             vec_push(sites, site);
         }
@@ -109,8 +112,10 @@ static double gather(const struct budget *budget, bool parked, site_list *sites)
 
 static void scale_heat(const site_list *sites, double factor)
 {
-    vec_each (site, sites)
+    vec_each (site, sites) {
         (*site)->heat_ns *= factor;
+        (*site)->warm_alarms *= factor;
+    }
 }
 
 static void arm(const struct budget *budget)
@@ -142,12 +147,16 @@ static void park(const struct budget *budget, struct tally *tally, uint64_t now)
     tally_hold(budget->tallies, tally, HOLD_BUDGET, true);
 }
 
-/* Freed of the sites parked so far, the target will reach the others that much more often. */
+/*
+ * Freed of the sites parked so far, the target will reach the others that much more often. One that
+ * only happened to be called during the burst is left alone, unless there are many such.
+ */
 static bool park_hottest(const struct budget *budget, const site_list *sites, uint64_t now)
 {
     double whole = budget->burst_ns * budget->cpus;
     double remaining = 0;
     double freed = 0;
+    double spared = 0;
 
     if (sites->count)
         qsort(sites->items, sites->count, sizeof(struct wired_site *), compare_heat);
@@ -160,9 +169,14 @@ static bool park_hottest(const struct budget *budget, const site_list *sites, ui
 
         if (site->heat_ns <= 0 || remaining <= PARK_DOWN_TO * budget->share * time)
             break;
+        remaining -= site->heat_ns;
+        if (2 * site->warm_alarms <= budget->alarms &&
+            spared + site->heat_ns < SPARED_SHARE * bucket_size(budget)) {
+            spared += site->heat_ns;
+            continue;
+        }
         for (size_t i = 0; i < site->tally_count; i++)
             park(budget, site->tallies[i], now);
-        remaining -= site->heat_ns;
         freed += site->heat_ns;
     }
     return freed > 0;
@@ -188,6 +202,7 @@ void budget_on_alarm(struct budget *budget)
     read_cpus(budget, now);
     budget->counted_ns = now;
     budget->burst_ns += elapsed;
+    budget->alarms++;
     budget->tokens_ns +=
         elapsed * share * budget->share * budget->cpus - gather(budget, false, &sites);
     if (budget->tokens_ns >= bucket_size(budget)) {
@@ -205,6 +220,7 @@ void budget_on_alarm(struct budget *budget)
         keep = 0.5;
     }
     budget->burst_ns *= keep;
+    budget->alarms *= keep;
     scale_heat(&sites, keep);
     vec_free(&sites);
     arm(budget);

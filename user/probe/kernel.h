@@ -60,7 +60,7 @@ struct kernel {
 
 /* Loads the program for `kind`. `lifecycle` must outlive the result. */
 int kernel_new(struct lifecycle *lifecycle, const struct kernel_sizes *sizes,
-               enum program_kind kind, struct kernel **kernel);
+               enum program_kind kind, struct kernel **result);
 void kernel_free(struct kernel *kernel);
 
 /* The program's descriptor, loading it if need be, or -errno. */

@@ -12,7 +12,7 @@ struct lifecycle;
 typedef void notice_handler(void *context, const struct notice *notice);
 
 /* `name` is NULL, or the name of processes to give notice of. */
-int lifecycle_new(const char *name, bool follow_forks, struct lifecycle **lifecycle);
+int lifecycle_new(const char *name, bool follow_forks, struct lifecycle **result);
 void lifecycle_free(struct lifecycle *lifecycle);
 
 /* Shared with the probe program. */

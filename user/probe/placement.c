@@ -20,7 +20,7 @@ static int order_of(const struct hook *hook)
 
 static bool is_own(const struct binding *binding)
 {
-    return !binding->tally;
+    return !binding->tally || !binding->hook;
 }
 
 static struct code_place place_of(const struct wiring_request *request,

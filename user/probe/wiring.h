@@ -39,6 +39,7 @@ struct wired_site {
 
     uint64_t heat_seen; /* the budget's */
     double heat_ns;
+    double warm_alarms; /* those since the burst began at which it had gained heat */
 };
 
 typedef VEC(struct wired_site *) site_list;

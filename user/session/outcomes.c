@@ -120,7 +120,7 @@ int outcomes_check(struct outcomes *outcomes, bool open_ended)
 {
     const struct prober *prober = outcomes->prober;
     bool measures = measures_anything(prober);
-    const struct metric_spec *told = NULL;
+    const char *told = NULL;
     bool waits = !prober->targets.count;
 
     for (size_t i = 0; !waits && i < prober->catalog.resolver.outcomes.count; i++)
@@ -134,14 +134,17 @@ int outcomes_check(struct outcomes *outcomes, bool open_ended)
         if (!is_missing(outcome) || outcome->group->runtime ||
             (outcome->hook->probe.executable_only && measures))
             continue;
+
+        const char *name = outcome->metric->name;
+        const char *reason = reason_for(outcomes, outcome);
+
         if (outcome->group->must_match && !is_awaited(prober, outcome))
-            return fail(-ENOENT, "%s", reason_for(outcomes, outcome));
-        is_news &= outcome->metric != told || !outcome->metric->name;
-        told = outcome->metric;
-        if (is_news && outcome->metric->name)
-            log_note("%s is left out: %s", outcome->metric->name, reason_for(outcomes, outcome));
-        else if (is_news)
-            log_note("%s", reason_for(outcomes, outcome));
+            return fail(-ENOENT, "%s", reason);
+        if (is_news && !name)
+            log_note("%s", reason);
+        else if (is_news && name != told)
+            log_note("%s is left out: %s", name, reason);
+        told = name;
     }
     tell_refusals(outcomes);
     return measures || waits || open_ended ? 0 : explain_nothing(outcomes);

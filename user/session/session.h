@@ -34,7 +34,7 @@ struct session_options {
 
 /* Finds the targets and plans the probes, but attaches nothing. `spec` must outlive the session. */
 int session_new(struct event_base *loop, struct spec *spec, const struct session_options *options,
-                struct session **session);
+                struct session **result);
 /* Prints each site and how it would be probed. */
 void session_describe(struct session *session, FILE *out);
 /* Makes every probe live. A launched command stays held until session_release. */

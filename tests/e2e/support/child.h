@@ -8,7 +8,7 @@
 
 #include <sys/types.h>
 
-#define CHILD_PATIENCE_S 120
+#define CHILD_PATIENCE_S 60
 #define ARGV(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 struct capture {

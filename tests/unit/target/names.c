@@ -56,7 +56,7 @@ Test(names, that_demangle_to_gigabytes_are_left_raw)
 {
     const char *raw = "_Z1fI1AIiiE";
 
-    for (char digit = '1'; digit <= 'Z'; digit = (char)(digit == '9' ? 'A' : digit + 1))
+    for (int digit = '1'; digit <= 'Z'; digit = digit == '9' ? 'A' : digit + 1)
         raw = textf("%sS0_IS%c_S%c_E", raw, digit, digit);
     raw = textf("%sEvv", raw);
     cr_expect_str_eq(parse(raw)->source, raw);
