@@ -75,7 +75,9 @@ Test(count, of_a_profile_is_exact_on_8_threads)
 /* With many CPUs, most of these rows are in the cells that all CPUs share. */
 Test(count, takes_a_bounded_amount_of_kernel_memory)
 {
-    const char *add_up = "awk '/^memlock/ { size = $2 } /^map_id/ { maps[$2] = size } "
+    /* The arrays, which are all that depends on the CPUs. Hash tables fill as they are used. */
+    const char *add_up = "awk '/^map_type/ { type = $2 } /^memlock/ { size = $2 } "
+                         "/^map_id/ && type != 1 { maps[$2] = size } "
                          "END { for (id in maps) sum += maps[id]; print sum }' /proc/%d/fdinfo/*";
     struct child *target = fixture_start("worker");
     struct child *utally =
@@ -86,7 +88,7 @@ Test(count, takes_a_bounded_amount_of_kernel_memory)
     long bytes = atol(child_run("sh", "-c", textf(add_up, utally->pid))->out.text);
     struct json_object *report = utally_finish(utally);
 
-    cr_expect(bytes > 8 << 20 && bytes < 64 << 20, "the maps take %ld bytes", bytes);
+    cr_expect(bytes > 8 << 20 && bytes < 40 << 20, "the arrays take %ld bytes", bytes);
     cr_expect_eq(count_rows(report, "work"), 5000);
     cr_expect_eq(sum_rows(report, "work", "count"), 5000);
 }
