@@ -4,6 +4,14 @@
 #include "machine.h"
 #include "spans.h"
 
+static __always_inline void tally_mark_fired(struct tally_entry *tally)
+{
+    const struct control *shared = array_at(&control, 0);
+
+    if (shared && tally->fired != shared->burst)
+        tally->fired = shared->burst;
+}
+
 /*
  * `frame` is that of the call that is returning, if one is. Returns enum run_result; for the
  * actions that open and close frames, the rest is up to the caller.
@@ -18,8 +26,7 @@ GLOBAL int hook_run(struct hit *hit, struct thread *thread, const struct action 
 
     if (!tally || !(tally->epoch & 1))
         return RUN_FILTERED;
-    if (!tally->fired)
-        tally->fired = 1;
+    tally_mark_fired(tally);
     hit->present = 0;
     hit->has_key = false;
     if (action->op == OP_STOP)

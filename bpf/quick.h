@@ -14,16 +14,19 @@
 #define CHARGED_SINGLY 256
 #define CHARGED_TOGETHER 16
 
-static __always_inline struct tally_entry *quick_tally(const struct site *site)
+static __always_inline struct tally_entry *quick_tally(const struct site *site,
+                                                       const struct control *shared)
 {
     struct tally_entry *tally = array_at(&tallies, site->quick_tally);
 
-    return tally && site->action && tally->epoch & 1 && tally->home ? tally : NULL;
+    return tally && site->action && tally->epoch & 1 && tally->home && tally->fired == shared->burst
+               ? tally
+               : NULL;
 }
 
 static __always_inline bool quick_count(struct site *site, struct control *shared)
 {
-    const struct tally_entry *tally = quick_tally(site);
+    const struct tally_entry *tally = quick_tally(site, shared);
     struct cells *cells = tally ? node_cells(tally->home) : NULL;
 
     if (!cells)
@@ -100,7 +103,7 @@ static __always_inline void quick_settle(struct thread *thread, __u64 position)
 static __always_inline bool quick_enter(const struct site *site, const struct control *shared,
                                         __u64 position)
 {
-    const struct tally_entry *tally = quick_tally(site);
+    const struct tally_entry *tally = quick_tally(site, shared);
     struct thread *thread = tally ? task_thread(bpf_get_current_task(), false) : NULL;
 
     if (!thread || thread->top[STACK_NATIVE].position ||

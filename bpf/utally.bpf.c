@@ -205,7 +205,11 @@ int on_hit(struct pt_regs *context)
         .exit = returns ? EXIT_BY_RETURN : EXIT_NOT};
 
     hit_run(&hit, site, shared->keeps_time);
-    return in_session && !hit.wants_return ? 1 : 0;
+
+    __u32 declines = in_session && !hit.wants_return;
+
+    barrier_var(declines); /* the verifier must see that it is 0 or 1 */
+    return (int)(declines & 1);
 }
 
 /* The scheduler's own count of CPU time is stale between ticks, so time off the CPU is kept here.

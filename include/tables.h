@@ -182,7 +182,7 @@ struct tally_entry {
     __u32 row_limit;
     __u8 sink;
     __u8 flags;
-    __u8 fired;
+    __u8 fired;    /* control.burst at its last hit, or 0 */
     __u8 ran_deep; /* it neared the kernel's limit on pending return probes */
     __u32 tail_exits;
 };
@@ -230,7 +230,9 @@ struct control {
     __u64 code_changes_checked;
     __u32 node_capacity;
     __u32 per_cpu_nodes;
-    __u32 keeps_time;
+    __u8 keeps_time;
+    __u8 burst; /* never 0; the budget changes it to learn what fires from then on */
+    __u16 unused;
     __u32 namespace_level;       /* of utally's pid namespace; this and the next are learnt once */
     __u32 thread_pointer_offset; /* in the kernel's task_struct */
     __u32 follows_forks;

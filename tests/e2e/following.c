@@ -169,7 +169,7 @@ static int64_t cost_of_calls(struct child *utally, struct child *target)
 {
     int64_t before = get_int(utally_report(utally), "probe_ns");
 
-    fixture_ask(target, "all 100");
+    fixture_ask(target, "all 64"); /* few enough in all for each to be charged by itself */
     return get_int(utally_report(utally), "probe_ns") - before;
 }
 

@@ -6,6 +6,7 @@
  */
 #include "probe/budget.h"
 
+#include "util/log.h"
 #include "util/timer.h"
 
 #include <math.h>
@@ -14,6 +15,8 @@
 /* The bucket holds this many seconds' worth of the budget. */
 #define BUCKET_S 0.6
 #define ALARMS_PER_BUCKET 4
+#define CROWD_SITES 64
+#define CROWD_OVERRUN 3    /* times the budget */
 #define SPARED_SHARE 0.125 /* of the bucket */
 #define LONGEST_BURST_NS (4.0 * NS_PER_S)
 
@@ -148,6 +151,26 @@ static void park(const struct budget *budget, struct tally *tally, uint64_t now)
 }
 
 /*
+ * With hundreds of functions hot together, the target gets so little done in a burst that most are
+ * hit once or twice, and show no heat. To find them round by round would stall it for seconds.
+ */
+static void park_crowd(const struct budget *budget, const site_list *sites, uint64_t now)
+{
+    const struct kernel *kernel = budget->prober->kernel;
+    double heat = 0;
+
+    vec_each (site, sites)
+        heat += (*site)->heat_ns;
+    if (sites->count <= CROWD_SITES || sites->items[CROWD_SITES]->heat_ns <= 0 ||
+        heat < CROWD_OVERRUN * budget->share * budget->burst_ns * budget->cpus)
+        return;
+    for (size_t id = 1; id < budget->tallies->published; id++) {
+        if (kernel->tallies[id].fired == kernel->control->burst)
+            park(budget, budget->tallies->all.items[id], now);
+    }
+}
+
+/*
  * Freed of the sites parked so far, the target will reach the others that much more often. One that
  * only happened to be called during the burst is left alone, unless there are many such.
  */
@@ -196,6 +219,7 @@ void budget_on_alarm(struct budget *budget)
     uint64_t now = now_ns();
     double elapsed = (double)(now - budget->counted_ns);
     double share = budget->phase == PHASE_IDLE ? EXACT_SHARE : EXACT_SHARE - WINDOW_SHARE;
+    struct control *control = budget->prober->kernel->control;
     site_list sites = {0};
     double keep = 1;
 
@@ -210,7 +234,10 @@ void budget_on_alarm(struct budget *budget)
         keep = 0;
     } else if (budget->tokens_ns <= 0) {
         if (park_hottest(budget, &sites, now)) {
+            park_crowd(budget, &sites, now);
             prober_relink(budget->prober);
+            log_debug("over budget after %.1f ms; parking took %.1f ms",
+                      budget->burst_ns / NS_PER_MS, (double)(now_ns() - now) / NS_PER_MS);
             if (budget->phase == PHASE_IDLE)
                 wait_for_window(budget, 3 * SHORTEST_PERIOD_NS);
         }
@@ -219,6 +246,8 @@ void budget_on_alarm(struct budget *budget)
     } else if (budget->burst_ns > LONGEST_BURST_NS) {
         keep = 0.5;
     }
+    if (keep == 0)
+        control->burst = (uint8_t)(control->burst % UINT8_MAX + 1);
     budget->burst_ns *= keep;
     budget->alarms *= keep;
     scale_heat(&sites, keep);

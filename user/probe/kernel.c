@@ -177,6 +177,7 @@ static int start(struct kernel *kernel, enum program_kind kind)
     kernel->maps.threads = bpf_map__fd(skeleton->maps.threads);
     kernel->maps.frames = bpf_map__fd(skeleton->maps.frames);
     kernel->maps.spans = bpf_map__fd(skeleton->maps.spans);
+    kernel->control->burst = 1;
     kernel->control->node_count = 1;
     kernel->control->node_capacity = kernel->sizes.nodes;
     kernel->control->per_cpu_nodes = per_cpu_pages(kernel) * PAGE_NODES;
