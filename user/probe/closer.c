@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#define MAX_WORKERS 32
+#define MAX_WORKERS 128
 #define WORKER_STACK (128 * 1024)
 #define NO_TICKET UINT64_MAX
 

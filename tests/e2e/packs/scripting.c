@@ -75,14 +75,24 @@ Test(ruby, collections_mark_and_sweep)
                 own_change(before, after, "count"));
     cr_expect_geq(sum_rows(after.report, "ruby_gc_sweep", "count"),
                   own_change(before, after, "count"));
+}
 
-    double paused = (double)(sum_rows(after.report, "ruby_gc_mark", "sum") +
-                             sum_rows(after.report, "ruby_gc_sweep", "sum"));
+/* Incremental marking, which has no marker after its first step, is left out of this workload. */
+Test(ruby, time_in_collections)
+{
+    struct child *ruby = start_script("ruby", "work.rb");
+    struct child *utally = utally_attach(ruby, "stat");
+    struct moment before = still_moment(ruby, utally);
+    struct moment after = {.own = ask_figures(ruby, "collect")};
+
+    after.report = utally_finish(utally);
+
+    double marking = (double)sum_rows(after.report, "ruby_gc_mark", "sum");
 
     /* Ruby's figure is CPU time, which other programs cannot lengthen. */
-    cr_expect_geq(paused, 0.8e6 * (double)own_change(before, after, "time"), "%.0f ns against %s",
-                  paused, show_json(after.own));
-    cr_expect_leq(paused, (double)get_int(after.report, "elapsed_ns"));
+    cr_expect_geq(marking, 0.9e6 * (double)own_change(before, after, "time"), "%.0f ns against %s",
+                  marking, show_json(after.own));
+    cr_expect_leq(marking, (double)get_int(after.report, "elapsed_ns"));
 }
 
 Test(ruby, methods_need_a_tracepoint)
