@@ -1,7 +1,7 @@
 #include "snapshot/namesakes.h"
 
 #include "snapshot/row.h"
-#include "target/names.h"
+#include "util/symbol_name.h"
 
 #include <libiberty/demangle.h>
 

@@ -1,7 +1,7 @@
 /* A probe's pattern, prepared to be tried on many names. */
 #pragma once
 
-#include "target/names.h"
+#include "util/symbol_name.h"
 
 #define PATTERN_MAX_WORDS 4
 

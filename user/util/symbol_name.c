@@ -1,5 +1,5 @@
 /* Demangling by libiberty, into buffers of a fixed size: a short name can demangle to gigabytes. */
-#include "target/names.h"
+#include "util/symbol_name.h"
 
 #include <fnmatch.h>
 #include <libiberty/demangle.h>
