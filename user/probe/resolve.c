@@ -1,205 +1,10 @@
 #include "probe/resolve.h"
 
-#include "probe/compile.h"
-#include "probe/exclude.h"
+#include "probe/search.h"
+#include "probe/watch.h"
 #include "target/match.h"
 
 #include <uthash.h>
-
-#define LOADER_HOOK "_dl_debug_state"
-#define EXIT_HOOK "_exit"
-
-struct match {
-    size_t module;
-    struct binding binding;
-    char *refusal; /* of this function, where others do */
-    bool is_left_out;
-};
-
-/* The resolving of one metric in one process. */
-struct search {
-    struct resolver *resolver;
-    const struct process *process;
-    const struct group_spec *group;
-    const struct metric_spec *metric;
-    VEC(struct match) matches;
-    char *problem; /* of the hook in hand */
-};
-
-bool probe_has_module(const struct probe_spec *probe, const struct process *process)
-{
-    vec_each (mapped, &process->modules) {
-        if (match_module(probe, process, mapped))
-            return true;
-    }
-    return false;
-}
-
-static void expect_beside_executable(struct module_cache *cache, struct process *process,
-                                     const char *relative)
-{
-    const struct module *executable = process->modules.items->module;
-    const char *whole = module_path(executable);
-    int folder = (int)(strlen(whole) - strlen(module_name(executable)));
-    auto_free char *path = xasprintf("%.*s%s", folder, whole, relative);
-
-    if (!probe_has_module(&(struct probe_spec){.module = lbasename(relative)}, process))
-        process_expect_module(cache, process, path);
-}
-
-void resolve_expect_modules(const struct spec *spec, struct module_cache *cache,
-                            struct process *process)
-{
-    vec_each (group, &spec->groups) {
-        if ((*group)->enabled && (*group)->loads)
-            expect_beside_executable(cache, process, (*group)->loads);
-        for (size_t m = 0; (*group)->enabled && !(*group)->runtime && m < (*group)->metric_count;
-             m++) {
-            const struct metric_spec *metric = &(*group)->metrics[m];
-
-            for (size_t h = 0; h < metric->hook_count; h++) {
-                const struct probe_spec *probe = &metric->hooks[h].probe;
-
-                if (probe->module && !probe_has_module(probe, process))
-                    process_expect_module(cache, process, probe->module);
-            }
-        }
-    }
-}
-
-static void set_problem(struct search *search, const char *problem)
-{
-    if (!search->problem && problem)
-        search->problem = xstrdup(problem);
-}
-
-/* The compiler may drop or change the arguments of a clone, so a glob does not read them. */
-static bool misreads_clone(const struct binding *binding, const struct hook_code *code)
-{
-    if (!binding->function.is_clone ||
-        strcmp(binding->hook->probe.pattern, binding->function.raw) == 0)
-        return false;
-    for (size_t stage = 0; stage < STAGE_COUNT; stage++) {
-        vec_each (step, &code->stages[stage]) {
-            if ((step->op == STEP_REGISTER && step->index != CPU_RIP) || step->op == STEP_RETVAL)
-                return true;
-        }
-    }
-    return false;
-}
-
-/* Returns whether the hook can run there. */
-static bool add_match(struct search *search, size_t module, const struct binding *binding)
-{
-    const struct code_place place = {.module = search->process->modules.items[module].module,
-                                     .function = binding->function.address,
-                                     .address = binding->function.address,
-                                     .marker = binding->marker};
-    auto_code struct hook_code code =
-        compile_hook(search->resolver->program, search->metric, binding->hook, &place);
-    struct match *match =
-        vec_push(&search->matches, (struct match){.module = module, .binding = *binding});
-
-    if (code.problem)
-        match->refusal = xstrdup(code.problem);
-    else if (misreads_clone(binding, &code))
-        match->refusal =
-            xasprintf("%s is the compiler's own copy, whose arguments may not be those "
-                      "in the source; name it in full to read them all the same",
-                      binding->function.raw);
-    else if (binding->function.is_inside && binding->hook->at_return)
-        match->refusal = xasprintf("%s is inside a function, so it has no return of its own",
-                                   binding->hook->probe.text);
-    set_problem(search, match->refusal);
-    return !match->refusal;
-}
-
-static void mark_left_out(struct search *search, size_t first, size_t module)
-{
-    exclusions excluded =
-        exclusions_find(search->group, search->process, &search->process->modules.items[module]);
-
-    for (size_t i = first; i < search->matches.count; i++) {
-        struct match *match = &search->matches.items[i];
-
-        match->is_left_out =
-            exclusions_have(&excluded, match->binding.function.address, match->binding.marker);
-    }
-    vec_free(&excluded);
-}
-
-static bool match_in_module(struct search *search, const struct hook *hook, size_t index)
-{
-    struct module *module = search->process->modules.items[index].module;
-    symbol_list functions = {0};
-    usdt_list markers = {0};
-    size_t first = search->matches.count;
-    bool found = false;
-
-    if (hook->probe.provider)
-        match_markers(&hook->probe, module, &markers);
-    else if (match_functions(&hook->probe, search->process, module, &functions) && !search->problem)
-        search->problem = match_explain_address(&hook->probe, module);
-    if ((functions.count || markers.count) && hook->guard &&
-        !match_guard(hook->guard, search->process, module)) {
-        set_problem(search, hook->guard->reason ?: "this version of the runtime is not known");
-        functions.count = markers.count = 0;
-    }
-    vec_each (function, &functions)
-        found |= add_match(search, index, &(struct binding){.hook = hook, .function = *function});
-    vec_each (marker, &markers) {
-        const struct symbol site = {
-            .raw = (*marker)->name, .name = (*marker)->name, .address = (*marker)->address};
-
-        found |= add_match(search, index,
-                           &(struct binding){.hook = hook, .function = site, .marker = *marker});
-    }
-    if (found)
-        mark_left_out(search, first, index);
-    vec_free(&functions);
-    vec_free(&markers);
-    return found;
-}
-
-static void drop_matches(struct search *search, size_t keep)
-{
-    while (search->matches.count > keep)
-        free(search->matches.items[--search->matches.count].refusal);
-}
-
-/* Where no alternative's guard holds, that says more than that its probe is missing too. */
-static const char *guard_reason(const struct hook *first, const struct process *process)
-{
-    const char *reason = NULL;
-
-    for (const struct hook *hook = first; hook; hook = hook->alternative) {
-        if (!hook->guard || match_guard(hook->guard, process, NULL))
-            return NULL;
-        reason = reason ?: hook->guard->reason;
-    }
-    return reason;
-}
-
-static bool match_hook(struct search *search, const struct hook *first)
-{
-    const struct process *process = search->process;
-
-    for (const struct hook *hook = first; hook; hook = hook->alternative) {
-        size_t before = search->matches.count;
-        bool found = false;
-
-        for (size_t i = 0; i < process->modules.count; i++) {
-            if (match_module(&hook->probe, process, &process->modules.items[i]))
-                found |= match_in_module(search, hook, i);
-        }
-        if (found)
-            return true;
-        drop_matches(search, before);
-    }
-    if (!search->problem)
-        set_problem(search, guard_reason(first, process));
-    return false;
-}
 
 static void record_outcome(struct search *search, const struct hook *hook, bool resolved)
 {
@@ -327,7 +132,7 @@ static void resolve_metric(struct search *search, struct resolution *resolution)
 
     for (size_t i = 0; i < metric->hook_count; i++) {
         const struct hook *hook = &metric->hooks[i];
-        bool resolved = match_hook(search, hook);
+        bool resolved = search_hook(search, hook);
 
         record_outcome(search, hook, resolved);
         is_fed |= resolved && hook->role != HOOK_SET;
@@ -337,7 +142,7 @@ static void resolve_metric(struct search *search, struct resolution *resolution)
     }
     if (is_whole && is_fed)
         bind_matches(search, resolution);
-    drop_matches(search, 0);
+    search_drop_matches(search, 0);
 }
 
 static void add_runtime(struct resolution *resolution, const char *runtime)
@@ -346,45 +151,6 @@ static void add_runtime(struct resolution *resolution, const char *runtime)
 
     if (runtime && !(known && strstr(known, runtime)))
         resolution->runtime = reconcat(known, known ?: "", known ? ", " : "", runtime, NULL);
-}
-
-/* Returns whether the module has that function. */
-static bool watch(struct resolution *resolution, const struct process *process,
-                  const struct mapped_module *mapped, const char *name, enum action_op op)
-{
-    const struct probe_spec probe = {.text = name, .pattern = name};
-    symbol_list functions = {0};
-
-    match_functions(&probe, process, mapped->module, &functions);
-
-    bool found = functions.count;
-
-    vec_each (function, &functions)
-        vec_push(&resolution->bindings[mapped - process->modules.items],
-                 (struct binding){.function = *function, .own_op = op});
-    vec_free(&functions);
-    return found;
-}
-
-/* The loader calls this empty function, meant for debuggers, whenever its list changes. */
-static void watch_loader(struct resolution *resolution, const struct process *process)
-{
-    vec_each (mapped, &process->modules) {
-        if (mapped->is_loader)
-            resolution->watches_loader |=
-                watch(resolution, process, mapped, LOADER_HOOK, OP_LOADER);
-    }
-}
-
-/* Every way of exiting that the C library has ends here. A static program has its own copy. */
-static void watch_exit(struct resolution *resolution, const struct process *process)
-{
-    const struct probe_spec libc = {.module = "libc"};
-
-    vec_each (mapped, &process->modules) {
-        if (process->modules.count == 1 || match_module(&libc, process, mapped))
-            watch(resolution, process, mapped, EXIT_HOOK, OP_QUIT);
-    }
 }
 
 static int compare_bindings(const void *left, const void *right)

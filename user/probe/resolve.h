@@ -44,13 +44,7 @@ struct resolution {
     bool watches_loader;
 };
 
-/* Adds to the process the libraries that probes name, and that it has not yet loaded. */
-void resolve_expect_modules(const struct spec *spec, struct module_cache *cache,
-                            struct process *process);
 struct resolution resolve_process(struct resolver *resolver, const struct process *process);
 void resolution_free(struct resolution *resolution);
 bool resolver_has_applied(const struct resolver *resolver, const struct group_spec *group);
 void resolver_free(struct resolver *resolver);
-
-/* Whether any module of the process is one that the probe names. */
-bool probe_has_module(const struct probe_spec *probe, const struct process *process);

@@ -1,5 +1,6 @@
 #include "session/outcomes.h"
 
+#include "probe/expect.h"
 #include "target/match.h"
 #include "util/log.h"
 

@@ -1,5 +1,6 @@
 #include "session/roster.h"
 
+#include "probe/expect.h"
 #include "util/log.h"
 
 #include <errno.h>
@@ -41,7 +42,7 @@ void roster_watch(struct follower *follower, struct target *target)
 
 void roster_expect_modules(const struct follower *follower, struct process *process)
 {
-    resolve_expect_modules(follower->prober->catalog.resolver.spec, follower->cache, process);
+    expect_modules(follower->prober->catalog.resolver.spec, follower->cache, process);
 }
 
 struct target *roster_add(struct follower *follower, struct process *process)
