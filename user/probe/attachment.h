@@ -45,5 +45,3 @@ bool attachment_clear_children(struct attachment *attachment, struct attacher *a
 /* Ends the extra work that hits do while links are being replaced. Returns whether it has ended. */
 bool attachment_settle(struct attachment *attachment, struct attacher *attacher);
 void attachment_close(struct attachment *attachment, struct attacher *attacher);
-
-bool site_is_parked(const struct wired_site *site);

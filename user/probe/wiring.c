@@ -214,3 +214,12 @@ bool wiring_measures(const struct wiring *wiring)
     }
     return false;
 }
+
+bool site_is_parked(const struct wired_site *site)
+{
+    for (size_t i = 0; i < site->tally_count; i++) {
+        if (!site->tallies[i]->parked)
+            return false;
+    }
+    return site->tally_count > 0;
+}

@@ -83,3 +83,4 @@ bool wiring_measures(const struct wiring *wiring);
 /* Whether the two would do the same. */
 bool wiring_equals(const struct wiring *a, const struct wiring *b);
 bool site_feeds(const struct wired_site *site, const struct tally *tally);
+bool site_is_parked(const struct wired_site *site);
