@@ -5,6 +5,7 @@
 #include "session/describe.h"
 #include "session/follower.h"
 #include "session/outcomes.h"
+#include "session/subjects.h"
 #include "target/launch.h"
 #include "util/log.h"
 
@@ -38,8 +39,7 @@ struct session {
     uint64_t began_ns;
     uint64_t cpu_before_ns;
 
-    struct target_info last_target;
-    struct arena *last_texts;
+    struct subjects subjects;
     int command_status;
     bool is_gone;
     struct snapshot *final;
@@ -116,24 +116,13 @@ static void on_alarm(void *context)
         budget_on_alarm(session->budget);
 }
 
-static struct target_info info_of(const struct target *target, struct arena *arena)
-{
-    return (struct target_info){
-        .pid = target->process->pid,
-        .name = arena_strdup(arena, target->process->name),
-        .runtime = target->image ? arena_strdup(arena, target->image->runtime) : NULL,
-    };
-}
-
 static void on_target_exit(void *context, const struct target *target)
 {
     struct session *session = context;
 
     prober_cpu_ns(session->prober);
     collector_forget(session->collector, target);
-    arena_free(session->last_texts);
-    session->last_texts = arena_new();
-    session->last_target = info_of(target, session->last_texts);
+    subjects_remember(&session->subjects, target);
     if (target->process->pid == session_command_pid(session) && !process_is_alive(target->process))
         session->command_status = launch_wait(session->launch);
 }
@@ -241,40 +230,6 @@ int session_release(struct session *session)
     return session->launch ? launch_release(session->launch) : 0;
 }
 
-static void fill_targets(const struct session *session, struct snapshot *snapshot)
-{
-    const struct prober *prober = session->prober;
-    struct target_info *targets =
-        arena_array(snapshot->arena, struct target_info, prober->targets.count + 1);
-
-    vec_each (target, &prober->targets)
-        targets[snapshot->target_count++] = info_of(*target, snapshot->arena);
-    if (!snapshot->target_count && session->last_target.pid)
-        targets[snapshot->target_count++] = (struct target_info){
-            .pid = session->last_target.pid,
-            .name = arena_strdup(snapshot->arena, session->last_target.name),
-            .runtime = arena_strdup(snapshot->arena, session->last_target.runtime),
-        };
-    snapshot->targets = targets;
-}
-
-/* The groups of packs for other runtimes are no part of the session. */
-static void fill_groups(const struct session *session, struct snapshot *snapshot)
-{
-    struct group *groups = arena_array(snapshot->arena, struct group, session->spec->groups.count);
-
-    vec_each (item, &session->spec->groups) {
-        const struct group_spec *group = *item;
-
-        if (group->is_removed)
-            continue;
-        if (!group->applies || resolver_has_applied(&session->prober->catalog.resolver, group))
-            groups[snapshot->group_count++] =
-                (struct group){group->name, group->description, group->enabled};
-    }
-    snapshot->groups = groups;
-}
-
 static void fill_figures(struct session *session, struct snapshot *snapshot)
 {
     uint64_t cpu_ns = prober_cpu_ns(session->prober) - session->cpu_before_ns;
@@ -304,8 +259,7 @@ struct snapshot *session_snapshot(struct session *session, enum report_reason re
     snapshot->reason = reason;
     snapshot->elapsed_ns = now_ns() - session->began_ns;
     snapshot->budget_percent = session->budget ? session->options.budget_percent : NAN;
-    fill_targets(session, snapshot);
-    fill_groups(session, snapshot);
+    subjects_fill(&session->subjects, session->prober, snapshot);
     fill_figures(session, snapshot);
     if (reason == REASON_FINAL) {
         session->final = snapshot_ref(snapshot);
@@ -361,6 +315,6 @@ void session_free(struct session *session)
     lifecycle_free(session->lifecycle);
     module_cache_free(session->cache);
     launch_free(session->launch);
-    arena_free(session->last_texts);
+    subjects_free(&session->subjects);
     free(session);
 }
