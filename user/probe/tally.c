@@ -15,7 +15,7 @@ struct tally_name {
     UT_hash_handle hh;
 };
 
-bool metric_has_role(const struct metric_spec *metric, enum hook_role role)
+static bool metric_has_role(const struct metric_spec *metric, enum hook_role role)
 {
     for (size_t i = 0; i < metric->hook_count; i++) {
         if (metric->hooks[i].role == role)

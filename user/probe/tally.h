@@ -80,7 +80,6 @@ void tally_cut(struct tallies *tallies, const struct tally *tally);
 void tally_reset(struct tally *tally, uint64_t now);
 double tally_observed(const struct tally *tally, uint64_t now);
 
-bool metric_has_role(const struct metric_spec *metric, enum hook_role role);
 bool metric_keeps_time(const struct metric_spec *metric);
 enum sink metric_sink(const struct metric_spec *metric);
 /* A mask of the labels that name an interpreted method. */

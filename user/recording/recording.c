@@ -7,9 +7,6 @@
 
 #define MAX_LINE_MIB 256
 
-/* How far back the report before may be, when other runs wrote to the file in between. */
-#define MAX_LINES_BETWEEN 64
-
 static void check_format(struct recording *recording, const struct head *head)
 {
     if (head->format > RECORDING_FORMAT && !recording->error)
@@ -95,7 +92,6 @@ static struct snapshot *step(struct recording *recording, struct span line,
 
         if (snapshot) {
             recording->place = line;
-            recording->current = head;
             return snapshot;
         }
     }
@@ -122,18 +118,6 @@ struct snapshot *recording_last(struct recording *recording)
     off_t size = lines_size(recording->lines);
 
     return step(recording, (struct span){size, size}, lines_previous);
-}
-
-struct snapshot *recording_peek_previous(struct recording *recording)
-{
-    struct span line = recording->place;
-    struct snapshot *snapshot = NULL;
-    struct head head;
-
-    for (int i = 0; !snapshot && i < MAX_LINES_BETWEEN && lines_previous(recording->lines, &line);
-         i++)
-        snapshot = load_report(recording, line, recording->current.session_id, &head);
-    return snapshot;
 }
 
 double recording_progress(const struct recording *recording)

@@ -19,7 +19,5 @@ struct snapshot *recording_previous(struct recording *recording);
 struct snapshot *recording_first(struct recording *recording);
 struct snapshot *recording_last(struct recording *recording);
 
-/* The report of the same run before the current one, or NULL, for rates. The place stays. */
-struct snapshot *recording_peek_previous(struct recording *recording);
 /* How far through the file the current report ends, from 0 to 1. */
 double recording_progress(const struct recording *recording);

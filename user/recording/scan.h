@@ -10,7 +10,6 @@ struct recording {
     struct lines *lines;
     struct buffer text;
     struct span place;
-    struct head current;
     off_t said_damaged; /* the end of the line last looked at for damage, to say it only once */
     int error;          /* a newer format or a line past the limit has been met, and said */
 };

@@ -35,7 +35,7 @@ int64_t bucket_greatest(const struct bucket_layout *layout, uint32_t index)
     return index + 1 >= bucket_total(layout) ? INT64_MAX : bucket_least(layout, index + 1) - 1;
 }
 
-bool bucket_layout_equal(const struct bucket_layout *a, const struct bucket_layout *b)
+static bool bucket_layout_equal(const struct bucket_layout *a, const struct bucket_layout *b)
 {
     return a->count == b->count && (!a->count || (a->low == b->low && a->high == b->high));
 }

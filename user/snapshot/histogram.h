@@ -8,7 +8,6 @@ uint32_t bucket_total(const struct bucket_layout *layout);
  * bits. A linear layout with more buckets than values has empty ones, with least > greatest. */
 int64_t bucket_least(const struct bucket_layout *layout, uint32_t index);
 int64_t bucket_greatest(const struct bucket_layout *layout, uint32_t index);
-bool bucket_layout_equal(const struct bucket_layout *a, const struct bucket_layout *b);
 
 /* By nearest rank, between min and max, and within 4% if log-linear. UNKNOWN if empty. */
 int64_t histogram_percentile(const struct histogram *histogram, double percent);

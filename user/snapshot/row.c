@@ -145,18 +145,14 @@ static hashval_t hash_text(const char *text, hashval_t seed)
     return iterative_hash(text, strlen(text), seed);
 }
 
-uint32_t row_hash(const struct row *row)
+static hashval_t hash_entry(const void *entry)
 {
+    const struct row *row = entry;
     hashval_t hash = hash_text(row->name, hash_text(row->group, 0));
 
     for (size_t i = 0; i < row->label_count; i++)
         hash = hash_text(row->labels[i].value, hash);
     return hash;
-}
-
-static hashval_t hash_entry(const void *row)
-{
-    return row_hash(row);
 }
 
 static int same_entry(const void *a, const void *b)

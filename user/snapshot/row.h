@@ -40,7 +40,5 @@ struct row_index *row_index_new(const struct snapshot *snapshot);
 /* The row that is the same as `like`, or NULL. Quickest when asked in the snapshot's own order. */
 const struct row *row_index_find(struct row_index *index, const struct row *like);
 void row_index_free(struct row_index *index);
-/* Equal for rows that are the same. */
-uint32_t row_hash(const struct row *row);
 /* An empty set of pointers to rows, compared by identity, with room for `count`. */
 htab_t row_table_new(size_t count);

@@ -133,7 +133,6 @@ static void summarize(pid_t pid, process_summary_list *summaries)
     auto_free char *command = NULL;
     struct process_summary summary = {
         .pid = pid,
-        .uid = (uid_t)procfs_field(status, "Uid"),
         .cpu_ns = procfs_cpu_ns(pid),
         .resident_bytes = (uint64_t)procfs_field(status, "VmRSS") * 1024,
     };

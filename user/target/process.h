@@ -77,7 +77,6 @@ char *process_cgroup_directory(const char *path);
 /* What a list of processes shows. The texts are the process's own: any bytes may be in them. */
 struct process_summary {
     pid_t pid;
-    uid_t uid;
     char name[16];
     char command[256]; /* its arguments, joined by spaces */
     uint64_t cpu_ns;

@@ -151,7 +151,7 @@ void procfs_list_processes(pid_list *pids)
     list_numbers(openat(procfs_root(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC), pids);
 }
 
-void procfs_list_threads(pid_t pid, pid_list *tids)
+static void procfs_list_threads(pid_t pid, pid_list *tids)
 {
     list_numbers(procfs_open(pid, "task", O_RDONLY | O_DIRECTORY), tids);
 }

@@ -21,7 +21,6 @@ void procfs_name(pid_t pid, char name[PROCFS_NAME_BYTES]);
 pid_t procfs_live_thread(pid_t pid);
 uint64_t procfs_cpu_ns(pid_t pid);
 void procfs_list_processes(pid_list *pids);
-void procfs_list_threads(pid_t pid, pid_list *tids);
 /* Cuts off the " (deleted)" that the kernel puts after a path. */
 void procfs_trim_deleted(char *path);
 

@@ -26,7 +26,6 @@ Test(recording, steps_both_ways_over_damage_and_long_lines)
     for (unsigned second = 1; second <= 3; second++)
         expect_second(recording_next(recording), second);
     cr_expect_null(recording_next(recording));
-    expect_second(recording_peek_previous(recording), 2);
     expect_second(recording_previous(recording), 2);
     expect_second(recording_previous(recording), 1);
     cr_expect_null(recording_previous(recording));

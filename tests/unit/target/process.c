@@ -189,7 +189,7 @@ Test(process, is_found_by_ancestor_by_name_and_in_the_list_of_all)
     process_list_all(&all);
     vec_each (summary, &all) {
         cr_expect_neq(summary->pid, getpid());
-        listed += summary->pid == child && summary->uid == getuid() && summary->resident_bytes &&
+        listed += summary->pid == child && summary->resident_bytes &&
                   strcmp(summary->command, temp_path(name)) == 0;
     }
     cr_expect_eq(listed, 1);
