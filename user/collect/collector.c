@@ -4,6 +4,7 @@
 #include "collect/profile.h"
 #include "collect/remarks.h"
 #include "collect/series.h"
+#include "snapshot/names.h"
 #include "snapshot/row.h"
 
 #include <unistd.h>
@@ -24,23 +25,6 @@ struct collector {
     uint64_t losses[LOSS_COUNT];
     uint64_t losses_before[LOSS_COUNT];
     VEC(struct tally *) order; /* of the published tallies, as reports show them */
-};
-
-static const char *const loss_names[LOSS_COUNT] = {
-    [LOSS_UNWOUND] = "unwound",
-    [LOSS_TOO_DEEP] = "too_deep",
-    [LOSS_CUT_SHORT] = "cut_short",
-    [LOSS_UNREADABLE] = "unreadable",
-    [LOSS_NEGATIVE_VALUE] = "negative_value",
-    [LOSS_TABLE_FULL] = "table_full",
-    [LOSS_ROWS_FULL] = "rows_full",
-    [LOSS_PATHS_FULL] = "paths_full",
-    [LOSS_NO_START] = "no_start",
-    [LOSS_NO_ENQUEUE] = "no_enqueue",
-    [LOSS_UNFINISHED] = "unfinished",
-    [LOSS_NO_RETURN_VALUE] = "no_return_value",
-    [LOSS_EVENTS_FULL] = "events_full",
-    [LOSS_LOADING] = "loading",
 };
 
 int collector_new(struct event_base *loop, struct prober *prober, struct collector **result)
@@ -124,7 +108,7 @@ static void fill_losses(struct collector *collector, struct snapshot *snapshot)
         uint64_t count = collector->losses[cause] - collector->losses_before[cause];
 
         if (count)
-            losses[snapshot->loss_count++] = (struct loss){loss_names[cause], count};
+            losses[snapshot->loss_count++] = (struct loss){loss_name(cause), count};
     }
 }
 

@@ -1,6 +1,32 @@
 /* The words that reports use for kinds, reasons and losses. */
 #include "snapshot/names.h"
 
+#include "tables.h"
+
+static const struct {
+    const char *cause;
+    const char *text;
+} losses[LOSS_COUNT] = {
+    [LOSS_UNWOUND] = {"unwound",
+                      "calls that never returned: an exception, a longjmp or the thread's exit"},
+    [LOSS_TOO_DEEP] = {"too_deep", "calls nested past the depth limit"},
+    [LOSS_CUT_SHORT] = {"cut_short", "calls still running when the budget detached their probes"},
+    [LOSS_LOADING] = {"loading", "calls not timed because the target was loading a library"},
+    [LOSS_UNREADABLE] = {"unreadable", "hits whose argument or memory could not be read"},
+    [LOSS_NEGATIVE_VALUE] = {"negative_value", "negative amounts, which a counter cannot add"},
+    [LOSS_TABLE_FULL] = {"table_full", "hits dropped because a table in the kernel was full"},
+    [LOSS_ROWS_FULL] = {"rows_full", "hits past the limit on rows, added to " OTHER_NAME},
+    [LOSS_PATHS_FULL] = {"paths_full",
+                         "calls past the limit on call paths, whose callers are not all known"},
+    [LOSS_NO_START] = {"no_start", "ends whose start was not seen"},
+    [LOSS_NO_ENQUEUE] = {"no_enqueue", "tasks whose enqueue was not seen"},
+    [LOSS_UNFINISHED] = {"unfinished", "spans or tasks that began and never ended"},
+    [LOSS_NO_RETURN_VALUE] = {"no_return_value",
+                              "returns whose value could not be seen, as after a tail call"},
+    [LOSS_EVENTS_FULL] = {"events_full",
+                          "collections or resizes dropped because the event buffer was full"},
+};
+
 const char *metric_kind_name(enum metric_kind kind)
 {
     static const char *const names[] = {
@@ -20,28 +46,13 @@ const char *report_reason_name(enum report_reason reason)
     return names[reason];
 }
 
+const char *loss_name(size_t cause)
+{
+    return losses[cause].cause;
+}
+
 const char *loss_describe(const char *cause)
 {
-    static const struct {
-        const char *cause;
-        const char *text;
-    } losses[] = {
-        {"unwound", "calls that never returned: an exception, a longjmp or the thread's exit"},
-        {"too_deep", "calls nested past the depth limit"},
-        {"cut_short", "calls still running when the budget detached their probes"},
-        {"loading", "calls not timed because the target was loading a library"},
-        {"unreadable", "hits whose argument or memory could not be read"},
-        {"negative_value", "negative amounts, which a counter cannot add"},
-        {"table_full", "hits dropped because a table in the kernel was full"},
-        {"rows_full", "hits past the limit on rows, added to " OTHER_NAME},
-        {"paths_full", "calls past the limit on call paths, whose callers are not all known"},
-        {"no_start", "ends whose start was not seen"},
-        {"no_enqueue", "tasks whose enqueue was not seen"},
-        {"unfinished", "spans or tasks that began and never ended"},
-        {"no_return_value", "returns whose value could not be seen, as after a tail call"},
-        {"events_full", "collections or resizes dropped because the event buffer was full"},
-    };
-
     for (size_t i = 0; i < ARRAY_SIZE(losses); i++)
         if (strcmp(losses[i].cause, cause) == 0)
             return losses[i].text;

@@ -6,5 +6,7 @@
 /* As in JSON: "counter", "timer", ... */
 const char *metric_kind_name(enum metric_kind kind);
 const char *report_reason_name(enum report_reason reason);
+/* `cause` is an enum loss_cause. */
+const char *loss_name(size_t cause);
 /* What was lost, as a phrase that can follow a count. Never NULL. */
 const char *loss_describe(const char *cause);
