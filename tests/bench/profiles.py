@@ -4,6 +4,7 @@ from engine import pattern, utally_ns
 from harness import Bench, Process, Rows, figure, require, timed, under
 
 PER_CPU_ARRAY = 6
+SLICES = 20
 MIB = 2 ** 20
 PER_CPU_LIMIT = 16 * MIB
 
@@ -11,10 +12,13 @@ PER_CPU_LIMIT = 16 * MIB
 def error_percent(bench: Bench, target: Process, request: str, probes: list[str]) -> list[float]:
     """The first probe's reported time against what the same calls take with no probe."""
     calls = int(request.split()[1])
-    true = target.ask(request) / calls
+    true = min(target.ask(request) for _ in range(SLICES)) / calls
     with tools.utally(bench, target, "profile", *probes) as utally:
-        target.ask(request)
-        reported = tools.metric(utally, probes[0])["wall"]["inclusive"] / calls
+        totals = [0]
+        for _ in range(SLICES):
+            target.ask(request)
+            totals.append(tools.metric(utally, probes[0])["wall"]["inclusive"])
+    reported = min(after - before for before, after in zip(totals, totals[1:])) / calls
     return [100 * abs(reported / true - 1), reported / 1000, true / 1000]
 
 
@@ -37,8 +41,8 @@ def profile(bench: Bench) -> Rows:
 
     with bench.subject() as target:
         for name, request, probes, limit in [
-            ("a 10 us function", "busy 10000 10000", ["busy"], 5),
-            ("a parent of 1,000 probed 5 us children", "family 20 5000", ["family", "busy"], 15),
+            ("a 10 us function", "busy 500 10000", ["busy"], 5),
+            ("a parent of 1,000 probed 5 us children", "family 1 5000", ["family", "busy"], 15),
         ]:
             error, reported, true = bench.medians(
                 lambda: error_percent(bench, target, request, probes))

@@ -59,14 +59,16 @@ def postgres(bench: Bench) -> Running:
 
     home = max(Path("/usr/lib/postgresql").iterdir())
     path = bench.private_copy(home / "bin/postgres", f"postgres{home}/bin/postgres")
-    # It finds its other files by paths from its own.
-    (path.parents[1] / "lib").symlink_to(home / "lib")
-    (bench.folder / "postgres/usr/share").symlink_to("/usr/share")
     data = bench.folder / "postgres/data"
-    data.mkdir()
-    shutil.chown(data, NOBODY["user"])
-    output_of(home / "bin/initdb", "--no-sync", "--no-locale", data, **NOBODY)
+    if not data.exists():
+        # It finds its other files by paths from its own.
+        (path.parents[1] / "lib").symlink_to(home / "lib")
+        (bench.folder / "postgres/usr/share").symlink_to("/usr/share")
+        data.mkdir()
+        shutil.chown(data, NOBODY["user"])
+        output_of(home / "bin/initdb", "--no-sync", "--no-locale", data, **NOBODY)
     with Process([path, "--single", "-F", "-D", data, "postgres"], **NOBODY) as process:
+        process.send("DROP TABLE IF EXISTS t")
         process.send("CREATE TABLE t AS SELECT id, 0 AS v FROM generate_series(0, 999) id")
         process.send("CREATE UNIQUE INDEX ON t (id)")
         yield Workload(process, path, run)

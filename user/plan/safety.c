@@ -121,6 +121,16 @@ static const char *find_unknown(struct planner *planner, struct summary *root, u
     return NULL;
 }
 
+/* From 2.34, which brought close_range, glibc's allocator calls no hooks. */
+static bool is_vouched_for(struct module *module, const char *name, unsigned harmless)
+{
+    uint64_t unused;
+
+    return names_traits(name) & (harmless | TRAIT_REPLACED) &&
+           strcmp(module_name(module), "libc.so.6") == 0 &&
+           !module_symbol_address(module, "close_range", &unused);
+}
+
 /* Takes a callee into the search for a cycle if it is small; its size is known before decoding. */
 static void add_if_small(struct search *search, const struct call *call, size_t *bytes)
 {
@@ -196,8 +206,12 @@ struct verdict safety_judge(struct planner *planner, const struct flow *flow,
         return (struct verdict){.reason = objection};
 
     struct summary *root = summary_of_flow(planner, flow);
-    const char *unknown =
-        find_unknown(planner, root, TRAIT_HARMLESS | (request->waits_are_safe ? TRAIT_WAITS : 0));
+    unsigned harmless = TRAIT_HARMLESS | (request->waits_are_safe ? TRAIT_WAITS : 0);
+
+    if (is_vouched_for(planner->module, request->function.raw, harmless))
+        return (struct verdict){true, false, "in glibc it calls none of the program's code"};
+
+    const char *unknown = find_unknown(planner, root, harmless);
 
     if (unknown && !request->process_is_calm)
         return (struct verdict){

@@ -38,6 +38,19 @@ Test(unwinding, a_tail_call_that_waits_is_timed_whole_beside_exceptions)
     cr_expect_null(json_object_object_get(find_metric(report, "dozes"), "approximate"));
 }
 
+Test(unwinding, malloc_keeps_its_return_probe_beside_exceptions)
+{
+    struct child *target = fixture_start("plan/throws");
+
+    expect_reason(target, "libc:malloc", "ends by a return probe");
+    fixture_ask(target, "run"); /* the first allocates buffers too */
+
+    /* An exception and its text, 25 times. */
+    struct json_object *report = time_unharmed(target, "run", "25 100", ARGV("libc:malloc"));
+
+    expect_calls(report, "malloc", 50);
+}
+
 /* The calls that the filter drops return from the very place that the thrown ones left. */
 Test(unwinding, exceptions_among_calls_that_are_filtered_out)
 {
