@@ -9,12 +9,12 @@
 #include "backend/writer.h"
 
 #include "util/file.h"
+#include "util/thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -207,18 +207,10 @@ static void *run(void *argument)
 
 static int start(struct writer *writer)
 {
-    pthread_attr_t attributes;
-    sigset_t all;
+    int error = thread_start(&writer->thread, 0, run, writer);
 
-    sigfillset(&all);
-    pthread_attr_init(&attributes);
-    pthread_attr_setsigmask_np(&attributes, &all);
-
-    int error = pthread_create(&writer->thread, &attributes, run, writer);
-
-    pthread_attr_destroy(&attributes);
     writer->started = !error;
-    return -error;
+    return error;
 }
 
 static uint64_t last_progress(struct writer *writer)

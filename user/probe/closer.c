@@ -1,11 +1,11 @@
 #include "probe/closer.h"
 
-#include <pthread.h>
-#include <signal.h>
+#include "util/thread.h"
+
 #include <unistd.h>
 
 #define MAX_WORKERS 128
-#define WORKER_STACK (128 * 1024)
+#define WORKER_STACK ((size_t)128 * 1024)
 #define NO_TICKET UINT64_MAX
 
 struct worker {
@@ -63,17 +63,10 @@ static void *work(void *argument)
 static void add_worker(struct closer *closer)
 {
     struct worker *worker = &closer->workers[closer->worker_count];
-    pthread_attr_t attributes;
-    sigset_t all;
 
     *worker = (struct worker){.closer = closer, .ticket = NO_TICKET};
-    sigfillset(&all);
-    pthread_attr_init(&attributes);
-    pthread_attr_setsigmask_np(&attributes, &all);
-    pthread_attr_setstacksize(&attributes, WORKER_STACK);
-    if (pthread_create(&worker->thread, &attributes, work, worker) == 0)
+    if (thread_start(&worker->thread, WORKER_STACK, work, worker) == 0)
         closer->worker_count++;
-    pthread_attr_destroy(&attributes);
 }
 
 struct closer *closer_new(void)

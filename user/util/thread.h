@@ -1,0 +1,7 @@
+/* Threads that block every signal, so that the event loop gets them all. */
+#pragma once
+
+#include <pthread.h>
+
+/* A `stack_size` of 0 takes the default. Returns 0 or -errno, and says nothing. */
+int thread_start(pthread_t *thread, size_t stack_size, void *(*run)(void *), void *context);
