@@ -38,11 +38,6 @@ struct change {
     const struct row *before;
 };
 
-double known(int64_t figure)
-{
-    return figure == UNKNOWN ? NAN : (double)figure;
-}
-
 bool row_is_level(const struct row *row)
 {
     return row->kind == METRIC_GAUGE || row->kind == METRIC_HEAP;
@@ -50,7 +45,7 @@ bool row_is_level(const struct row *row)
 
 double row_level(const struct row *row)
 {
-    return known(row->kind == METRIC_GAUGE ? row->gauge : row->heap.size);
+    return figure_or_nan(row->kind == METRIC_GAUGE ? row->gauge : row->heap.size);
 }
 
 struct history *history_new(void)

@@ -62,4 +62,3 @@ char *area_name(const struct row *heap);
 bool row_is_level(const struct row *row);
 /* NAN if it is unknown. */
 double row_level(const struct row *row);
-double known(int64_t figure);

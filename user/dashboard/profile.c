@@ -31,7 +31,7 @@ static double total_time(const struct model *model, const struct snapshot *profi
     double total = 0;
 
     each_row(row, profile) if (is_shown(model, row)) total +=
-        known(time_of(model, &row->method.figures)->exclusive);
+        figure_or_nan(time_of(model, &row->method.figures)->exclusive);
     return total;
 }
 

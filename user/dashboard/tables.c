@@ -64,33 +64,33 @@ static double max_of(const struct histogram *histogram)
 
 FIGURE(sum, sum_of(row_histogram(row)))
 FIGURE(mean, histogram_mean(row_histogram(row)))
-FIGURE(p50, known(histogram_percentile(row_histogram(row), 50)))
-FIGURE(p90, known(histogram_percentile(row_histogram(row), 90)))
-FIGURE(p99, known(histogram_percentile(row_histogram(row), 99)))
+FIGURE(p50, figure_or_nan(histogram_percentile(row_histogram(row), 50)))
+FIGURE(p90, figure_or_nan(histogram_percentile(row_histogram(row), 90)))
+FIGURE(p99, figure_or_nan(histogram_percentile(row_histogram(row), 99)))
 FIGURE(max, max_of(row_histogram(row)))
 FIGURE(gc_recent, row->gc.percent)
 FIGURE(gc_total, row->gc.percent_total)
-FIGURE(gc_requested, known(row->gc.requested))
+FIGURE(gc_requested, figure_or_nan(row->gc.requested))
 FIGURE(expansions, row->heap.expansions.count)
 FIGURE(expanded, row->heap.expansions.bytes)
 FIGURE(contractions, row->heap.contractions.count)
 FIGURE(contracted, row->heap.contractions.bytes)
 FIGURE(wait_mean, histogram_mean(&row->task.wait))
-FIGURE(wait_p99, known(histogram_percentile(&row->task.wait, 99)))
+FIGURE(wait_p99, figure_or_nan(histogram_percentile(&row->task.wait, 99)))
 FIGURE(wait_max, max_of(&row->task.wait))
 FIGURE(execution_mean, histogram_mean(&row->task.execution))
-FIGURE(execution_p99, known(histogram_percentile(&row->task.execution, 99)))
+FIGURE(execution_p99, figure_or_nan(histogram_percentile(&row->task.execution, 99)))
 FIGURE(execution_max, max_of(&row->task.execution))
 FIGURE(wait_share, 100 * sum_of(&row->task.wait) / sum_of(&row->task.life))
 
 static double exclusive(const struct item *item)
 {
-    return known(item->time->exclusive);
+    return figure_or_nan(item->time->exclusive);
 }
 
 static double inclusive(const struct item *item)
 {
-    return known(item->time->inclusive);
+    return figure_or_nan(item->time->inclusive);
 }
 
 static double exclusive_share(const struct item *item)

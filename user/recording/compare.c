@@ -30,11 +30,6 @@ static void add(struct measures *measures, const char *name, const char *unit, d
     measures->items[measures->count++] = (struct measure){name, unit, value, 0.5, false, per_call};
 }
 
-static double known(int64_t value)
-{
-    return value == UNKNOWN ? NAN : (double)value;
-}
-
 static void add_distribution(struct measures *measures, const struct row *row)
 {
     const struct histogram *histogram = row_histogram(row);
@@ -51,10 +46,11 @@ static void add_method(struct measures *measures, const struct method *method, b
     const struct split_time *time = cpu_clock ? &method->figures.cpu : &method->figures.wall;
     double calls = method->figures.count ? (double)method->figures.count : NAN;
 
-    add(measures, "exclusive mean", "ns", known(time->exclusive) / calls, true);
+    add(measures, "exclusive mean", "ns", figure_or_nan(time->exclusive) / calls, true);
     /* A leaf's two times are the same, and a recursive method's inclusive time is not per call. */
     add(measures, "inclusive mean", "ns",
-        method->callee_count && !method->recursive ? known(time->inclusive) / calls : NAN, true);
+        method->callee_count && !method->recursive ? figure_or_nan(time->inclusive) / calls : NAN,
+        true);
 }
 
 /* Rows of one kind give the same figures in the same order. */
@@ -75,9 +71,9 @@ static struct measures measure_row(const struct compare_options *options,
     if (row_histogram(row))
         add_distribution(&measures, row);
     if (row->kind == METRIC_GAUGE)
-        add(&measures, "value", row->unit, known(row->gauge), false);
+        add(&measures, "value", row->unit, figure_or_nan(row->gauge), false);
     if (row->kind == METRIC_HEAP)
-        add(&measures, "size", "bytes", known(row->heap.size), false);
+        add(&measures, "size", "bytes", figure_or_nan(row->heap.size), false);
     if (row->kind == METRIC_METHOD)
         add_method(&measures, &row->method, options->look.cpu_clock);
     if (row->kind == METRIC_TASK) {

@@ -72,6 +72,11 @@ const struct histogram *row_histogram(const struct row *row)
     }
 }
 
+double figure_or_nan(int64_t figure)
+{
+    return figure == UNKNOWN ? NAN : (double)figure;
+}
+
 uint64_t row_count(const struct row *row)
 {
     switch (row->kind) {

@@ -17,6 +17,8 @@ size_t snapshot_metric_end(const struct snapshot *snapshot, size_t first);
 /* The greatest since_ns of any row: it changes when one is reset. */
 uint64_t snapshot_latest_since(const struct snapshot *snapshot);
 
+/* NAN for UNKNOWN. */
+double figure_or_nan(int64_t figure);
 /* A counter's value, the samples, calls, collections, resizes or tasks; 0 for a gauge. */
 uint64_t row_count(const struct row *row);
 /* Of a histogram or timer, a gc's pauses or a task's life; otherwise NULL. */

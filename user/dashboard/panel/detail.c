@@ -53,7 +53,7 @@ static void draw_resize(const struct model *model, struct pen pen, const struct 
     bool elsewhere = strcmp(event->area, charted) != 0;
     bool wide = pen_room(&pen) > RESIZES_WIDE - 10;
     auto_free char *change =
-        concat(event->grew ? "+" : "-", format_bytes(known(event->bytes)).text, NULL);
+        concat(event->grew ? "+" : "-", format_bytes(figure_or_nan(event->bytes)).text, NULL);
     unsigned long long age = (model->latest->elapsed_ns - event->elapsed_ns) / NS_PER_S;
     auto_free char *when = age >= 1000 ? xasprintf("-%llum", age / 60) : xasprintf("-%llus", age);
     auto_free char *others = event->others ? xasprintf(" +%" PRIu64 " more", event->others) : NULL;
@@ -64,7 +64,7 @@ static void draw_resize(const struct model *model, struct pen pen, const struct 
     pen_printf(&pen, event->grew ? STYLE_WARNING : STYLE_GOOD, "%10s ", change);
     if (wide)
         pen_printf(&pen, STYLE_PLAIN, "%8s ",
-                   format_time(known(event->duration), model->unit_ns).text);
+                   format_time(figure_or_nan(event->duration), model->unit_ns).text);
 
     auto_free char *fitted =
         shorten_end(cause, (size_t)pen_room(&pen), canvas_text_mode(pen.canvas));
