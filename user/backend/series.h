@@ -40,7 +40,7 @@ void series_of_snapshot(const struct snapshot *snapshot, struct series_list *lis
 /* NAN if it overflowed. */
 long double series_sum(const struct histogram *histogram);
 
-/* Appends a key such as "value", "p99_ns" or "pause_count". */
+/* Appends a key such as "value", "p99_ns" or "wait_count". */
 void series_put_key(struct buffer *out, const struct series *series);
 /* Appends value / 10^shift, exactly if the value is an integer. */
 void series_put_number(struct buffer *out, long double value, unsigned shift);
