@@ -133,6 +133,17 @@ Test(text, takes_rates_over_the_latest_interval)
     expect_contains(text, "last 1.00 s     20");
 }
 
+Test(text, takes_no_rate_over_a_reset)
+{
+    struct snapshot *later = held(sample_snapshot(5));
+
+    later->elapsed_ns = 2 * NS_PER_S;
+    for (size_t i = 0; i < later->row_count; i++)
+        ((struct row *)later->rows)[i].since_ns = 1750 * NS_PER_MS;
+    expect_contains(text_of(held(sample_snapshot(1)), later, (struct backend_options){0}),
+                    "counting since 1.75 s, rates over the last 250 ms");
+}
+
 Test(text, shows_collections_heaps_and_tasks)
 {
     const char *text = sample_with(0);

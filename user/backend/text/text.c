@@ -40,9 +40,11 @@ static void put_heading(const struct page *page)
     buffer_puts(&line, format_time((double)snapshot->elapsed_ns, 0).text);
     if (page->since_ns > snapshot->start_ns + SAME_START_NS)
         buffer_printf(&line, ", counting since %s", format_time((double)page->since_ns, 0).text);
-    if (page->recent != snapshot)
-        buffer_printf(&line, ", rates over the last %s",
-                      format_time((double)(snapshot->elapsed_ns - page->recent->start_ns), 0).text);
+    if (page->recent != snapshot) {
+        uint64_t span_ns = snapshot->elapsed_ns - MAX(page->recent->start_ns, page->since_ns);
+
+        buffer_printf(&line, ", rates over the last %s", format_time((double)span_ns, 0).text);
+    }
     page_styled(page, STYLE_BOLD, buffer_string(&line));
     buffer_putc(page->out, '\n');
 }
