@@ -82,6 +82,24 @@ static int add_packs(struct spec *spec, const struct run_request *request)
     return error;
 }
 
+static int check_look(const struct spec *spec, const struct backend_options *look)
+{
+    bool has_methods = false;
+    bool has_cpu_clock = false;
+
+    vec_each (group, &spec->groups) {
+        has_methods |= (*group)->enabled && holds_methods(*group);
+        for (size_t i = 0; i < (*group)->metric_count; i++)
+            has_cpu_clock |= (*group)->metrics[i].cpu_clock;
+    }
+    if (look->view != VIEW_FLAT && !has_methods)
+        return fail(-EINVAL, "--view shows a profile, and there is none: use 'utally profile'");
+    if (look->cpu_clock && !has_methods && !has_cpu_clock)
+        return fail(-EINVAL, "--clock cpu would change nothing: it is for time, profile and "
+                             "'duration'; in a metrics file write 'clock: cpu'");
+    return 0;
+}
+
 int run_build_spec(struct spec *spec, const struct run_request *request)
 {
     const struct metric_options *metric = &request->options->metric;
@@ -92,7 +110,8 @@ int run_build_spec(struct spec *spec, const struct run_request *request)
     error = error ?: add_probes(spec, request) ?: add_packs(spec, request);
     for (size_t i = 0; !error && i < metric->groups.count; i++)
         error = spec_enable_groups(spec, metric->groups.items[i], true);
-    return error;
+    return error || request->interactive ? error
+                                         : check_look(spec, &request->options->output.backend);
 }
 
 static struct session_options session_options_of(const struct run_request *request)
