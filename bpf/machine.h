@@ -68,6 +68,7 @@ GLOBAL __u64 variable_access(const struct step *step, __u32 process, __u32 store
     __u32 index = step->index % PROCESS_VARIABLES;
 
     if (shared && store) {
+        shared->stored_ns = bpf_ktime_get_ns();
         shared->values[index] = value;
         __sync_fetch_and_or(&shared->set, 1ULL << index);
     }

@@ -199,6 +199,7 @@ struct process_entry {
 struct variables {
     __u64 values[PROCESS_VARIABLES];
     __u64 set;
+    __u64 stored_ns; /* when the last was set */
 };
 
 enum loss_cause {

@@ -333,8 +333,9 @@ Test(following, waits_for_a_name_that_nothing_has_yet)
     const char *name = textf("ut%d", getpid());
     struct child *utally = utally_start("count", "work", "--name", name, "--budget", "off");
 
+    expect_contains(show_json(utally_report(utally)), "no process has matched");
     expect_followed(utally, await_ready(child_start(temp_copy(finding(), name))), "all", "work");
-    utally_finish(utally);
+    cr_expect_null(strstr(show_json(utally_finish(utally)), "no process has matched"));
 }
 
 static const char *make_cgroup(void)

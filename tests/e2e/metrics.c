@@ -90,6 +90,28 @@ Test(metrics, variables_carry_a_value_between_probes)
     expect_int(find_metric(report, "second"), "value", 2);
 }
 
+Test(metrics, a_new_program_has_no_variables_or_heap_of_the_old)
+{
+    struct watch watch = watch_events("  - {name: phases, count: note, by: $phase}\n"
+                                      "  - {name: heap, heap: resize, size: arg0}\n"
+                                      "variables:\n"
+                                      "  phase: {initial: -1, set: {probe: begin, value: arg0}}\n");
+
+    perform(watch, "begin 5", "note", "resize 900", "resize 1000");
+    child_send(watch.target, "exec");
+    await_ready(watch.target);
+    utally_report(watch.utally);
+    perform(watch, "note", "resize 10", "resize 30");
+
+    struct json_object *report = utally_finish(watch.utally);
+
+    expect_int(find_metric(report, "phases", "key=5"), "value", 1);
+    expect_int(find_metric(report, "phases", "key=-1"), "value", 1);
+    expect_int(find_metric(report, "heap"), "size", 30);
+    expect_int(find_metric(report, "heap"), "expansions/bytes", 120);
+    expect_int(find_metric(report, "heap"), "contractions/count", 0);
+}
+
 Test(metrics, the_first_alternative_that_resolves_is_used)
 {
     struct watch watch =

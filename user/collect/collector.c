@@ -53,17 +53,22 @@ void collector_free(struct collector *collector)
     free(collector);
 }
 
-void collector_catch_up(struct collector *collector)
+static void learn_rows(struct collector *collector)
 {
     for (int try = 0; try < LEARN_TRIES && !ledger_learn(&collector->ledger); try++)
         usleep(LEARN_PAUSE_US);
+}
+
+void collector_catch_up(struct collector *collector)
+{
+    learn_rows(collector);
     events_drain(collector->events);
 }
 
-void collector_forget(struct collector *collector, const struct target *target)
+void collector_forget(struct collector *collector, const struct target *target, uint64_t at_ns)
 {
-    collector_catch_up(collector);
-    events_forget(collector->events, target->attachment.slot);
+    learn_rows(collector);
+    events_forget(collector->events, target->attachment.slot, at_ns);
 }
 
 /* The kernel's counters come first, so that nothing is both in them and found by the sweep. */

@@ -21,6 +21,7 @@ void collector_reset(struct collector *collector, const char *group);
 
 /* Before a target leaves, or its code changes: takes in all that only it can explain. */
 void collector_catch_up(struct collector *collector);
-void collector_forget(struct collector *collector, const struct target *target);
+/* The target's program ended at that time, by an exit or an exec. */
+void collector_forget(struct collector *collector, const struct target *target, uint64_t at_ns);
 /* Frees the kernel's tables of what will never end. Call it every few seconds. */
 void collector_tidy(struct collector *collector);

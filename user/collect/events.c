@@ -30,6 +30,8 @@ struct events {
     VEC(struct event_row *) rows;
     VEC(struct tally_clock) clocks;
     uint64_t past_row_limit;
+    uint16_t ending_slot; /* during events_forget; otherwise 0 */
+    uint64_t ending_ns;
 };
 
 static int64_t slot_of(const struct event_record *record, enum slot slot, int64_t otherwise)
@@ -113,6 +115,15 @@ static void add_resize(struct events *events, struct event_row *row,
     resizes->last.gc_percent = clock ? gc_percent_recent(clock) : NAN;
 }
 
+static void end_program(struct events *events)
+{
+    vec_each (row, &events->rows)
+        heap_area_forget(&(*row)->area, events->ending_slot);
+    vec_each (clock, &events->clocks)
+        per_process_forget(&clock->clock.last_ends, events->ending_slot);
+    events->ending_slot = 0;
+}
+
 static int on_record(void *context, void *data, size_t size)
 {
     struct events *events = context;
@@ -124,6 +135,8 @@ static int on_record(void *context, void *data, size_t size)
             ?: ledger_home(events->ledger, tally);
 
     (void)size;
+    if (record->process == events->ending_slot && record->end_ns > events->ending_ns)
+        end_program(events);
     events->past_row_limit +=
         tally->metric->label_count && kept == ledger_book(events->ledger, tally)->home;
     if (!kept->events) {
@@ -180,12 +193,12 @@ void events_free(struct events *events)
     free(events);
 }
 
-void events_forget(struct events *events, uint16_t slot)
+void events_forget(struct events *events, uint16_t slot, uint64_t at_ns)
 {
-    vec_each (row, &events->rows)
-        heap_area_forget(&(*row)->area, slot);
-    vec_each (clock, &events->clocks)
-        per_process_forget(&clock->clock.last_ends, slot);
+    events->ending_slot = slot;
+    events->ending_ns = at_ns;
+    events_drain(events);
+    end_program(events);
 }
 
 void events_reset(struct events *events, const struct tally *tally)

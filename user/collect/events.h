@@ -9,7 +9,8 @@ int events_new(struct event_base *loop, struct ledger *ledger, struct events **r
 void events_free(struct events *events);
 
 void events_drain(struct events *events);
-void events_forget(struct events *events, uint16_t slot);
+/* Drains, and forgets the process's heap sizes and last collection as they were at that time. */
+void events_forget(struct events *events, uint16_t slot, uint64_t at_ns);
 void events_reset(struct events *events, const struct tally *tally);
 void events_fill(struct events *events, const struct kept_row *kept, struct arena *arena,
                  struct row *row);

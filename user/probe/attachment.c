@@ -9,6 +9,11 @@
 #include <bpf/bpf.h>
 #include <sys/stat.h>
 
+static void unset_variables(const struct kernel *kernel, uint32_t slot)
+{
+    bpf_map_update_elem(kernel->maps.variables, &slot, &(struct variables){0}, BPF_ANY);
+}
+
 int attachment_init(struct attachment *attachment, struct kernel *kernel,
                     const struct process *process, uint16_t slot)
 {
@@ -26,8 +31,19 @@ int attachment_init(struct attachment *attachment, struct kernel *kernel,
         .inner_pid = (uint32_t)inner_pid,
         .pid = (uint32_t)process->pid,
     };
-    bpf_map_update_elem(kernel->maps.variables, &(uint32_t){slot}, &(struct variables){0}, BPF_ANY);
+    unset_variables(kernel, slot);
     return 0;
+}
+
+void attachment_note_exec(const struct attachment *attachment, const struct kernel *kernel,
+                          uint64_t exec_ns)
+{
+    uint32_t slot = attachment->slot;
+    struct variables variables;
+
+    if (bpf_map_lookup_elem(kernel->maps.variables, &slot, &variables) == 0 &&
+        variables.stored_ns < exec_ns)
+        unset_variables(kernel, slot);
 }
 
 static bool link_is_wanted(const struct attached_link *link, const struct attachment *attachment,

@@ -34,6 +34,9 @@ int attachment_init(struct attachment *attachment, struct kernel *kernel,
  */
 int attachment_sync(struct attachment *attachment, struct attacher *attacher,
                     const wiring_list *wirings);
+/* Unsets the process's variables, unless the program that it ran at `exec_ns` has set one. */
+void attachment_note_exec(const struct attachment *attachment, const struct kernel *kernel,
+                          uint64_t exec_ns);
 /* Has the next sync replace every link: their thread has gone, even if another has its id. */
 void attachment_move(struct attachment *attachment, pid_t anchor);
 /*

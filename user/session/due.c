@@ -35,11 +35,24 @@ static void expect_newcomer(struct follower *follower, pid_t pid, uint64_t since
     due_add(follower, pid, since_ns)->is_newcomer = true;
 }
 
+/* What was known of the old program says nothing of the new one. */
+static void forget_program(struct follower *follower, const struct notice *exec)
+{
+    const struct target *target = roster_find(follower, (pid_t)exec->pid);
+
+    if (!target || !target->attachment.slot)
+        return;
+    attachment_note_exec(&target->attachment, follower->prober->kernel, exec->time_ns);
+    collector_forget(follower->collector, target, exec->time_ns);
+}
+
 void due_on_notice(void *context, const struct notice *notice)
 {
     struct follower *follower = context;
     pid_t pid = (pid_t)notice->pid;
 
+    if (notice->kind == NOTICE_EXEC || notice->kind == NOTICE_THREAD_EXEC)
+        forget_program(follower, notice);
     if (notice->kind == NOTICE_BUDGET)
         follower->hooks.on_alarm(follower->hooks.context);
     else if (notice->kind == NOTICE_DEEP)

@@ -121,7 +121,7 @@ static void on_target_exit(void *context, const struct target *target)
     struct session *session = context;
 
     prober_cpu_ns(session->prober);
-    collector_forget(session->collector, target);
+    collector_forget(session->collector, target, UINT64_MAX);
     subjects_remember(&session->subjects, target);
     if (target->process->pid == session_command_pid(session) && !process_is_alive(target->process))
         session->command_status = launch_wait(session->launch);
@@ -233,10 +233,13 @@ int session_release(struct session *session)
 static void fill_figures(struct session *session, struct snapshot *snapshot)
 {
     uint64_t cpu_ns = prober_cpu_ns(session->prober) - session->cpu_before_ns;
+    const char *wanted = session->options.name ?: session->options.cgroup;
     note_list notes = {0};
 
     outcomes_add_notes(&session->outcomes, snapshot->arena, &notes);
     collector_fill(session->collector, snapshot, session->began_ns, &notes);
+    if (wanted && !snapshot->target_count)
+        vec_push(&notes, (struct note){wanted, "no process has matched, so nothing was probed"});
     follower_add_notes(session->follower, snapshot->arena, &notes);
     if (notes.count)
         snapshot->notes =
