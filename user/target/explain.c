@@ -247,7 +247,9 @@ static const char *file_problem(const struct probe_spec *probe, const struct pro
         fd = procfs_open_regular(path);
     if (fd >= 0)
         image_open(fd, &image, &problem);
-    else if (fd != -ENOENT)
+    else if (fd == -ENOENT)
+        problem = "is not loaded, and there is no such file";
+    else
         problem = fd == -ENODEV ? "is not a regular file" : "cannot be opened";
     image_free(image);
     return problem;
@@ -278,15 +280,13 @@ static const char *explain_module(struct miss *miss)
 {
     const struct process *process = miss->process;
     const char *wanted = miss->probe->module ? miss->probe->module : miss->probe->text;
-    bool is_path = strchr(wanted, '/');
     const char *fault = file_problem(miss->probe, process);
-    const char *remedy = is_path
-                             ? ", and there is no such file"
-                             : "; give the path of a library or a program that it will load later";
+    const char *remedy = "; give the path of a library or a program that it will load later";
 
-    if (fault)
-        return arena_printf(miss->arena, "%s %s", wanted, fault);
     consider_modules(miss, wanted);
+    if (fault)
+        return arena_printf(miss->arena, "%s %s%s", wanted, fault,
+                            miss->near.count ? near_text(miss) : "");
     return arena_printf(miss->arena, "process %d (%s) has not loaded '%s'%s", process->pid,
                         process->name, wanted, miss->near.count ? near_text(miss) : remedy);
 }
