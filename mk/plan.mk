@@ -25,6 +25,7 @@ $(call fixture_variant,plan/loads-indirectly,plan/loads.c,$(CC) -Ddlopen=open_li
 $(FIXTURES)/plan/loads-indirectly: | $(FIXTURES)/plan/opener.so
 $(call fixture_variant,plan/plain-loads,plan/plain.c,$(CC) -DLOADS)
 $(call fixture_variant,plan/cancels-static,plan/cancels.c,$(CC) -fexceptions -static)
+$(call fixture_variant,plan/canceller.so,plan/hosts.c,$(CC) -DPLUGIN -shared -fPIC)
 $(FIXTURES)/plan/cancels: FIXTURE_FLAGS += -fexceptions
 $(FIXTURES)/plan/libraries: FIXTURE_FLAGS += -fno-builtin
 $(FIXTURES)/plan/libraries: FIXTURE_LIBS += -lsqlite3
@@ -45,5 +46,5 @@ MOVED_FIXTURES := $(MOVED_VARIANTS:%=plan/moved-%)
 $(call test_needs,unit-plan,$(PLAN_FIXTURES:%=plan/%) $(MOVED_FIXTURES))
 $(call test_needs,e2e-moved,$(MOVED_FIXTURES) plan/libraries plan/fibers.so)
 $(call test_needs,e2e-safety,$(addprefix plan/,$(PLAN_FIXTURES) throws.so loads loads-indirectly \
-	panics-dynamic panics-static cancels-static \
+	panics-dynamic panics-static cancels-static hosts canceller.so \
 	fibers-preempted native.so Jitted.jar $(call with_current_go,goroutines)))

@@ -36,6 +36,7 @@ static void say_trust(const char *subject, struct verdict verdict)
     static const char *const outcomes[] = {
         [TRUST_NOTHING] = "unsafe, so functions are timed at their own exits",
         [TRUST_CODE] = "unsafe for some functions, which are timed at their own exits",
+        [TRUST_TAIL_WAITS] = "unsafe for some functions, which are timed at their own exits",
         [TRUST_WAITS] = "unsafe for some functions, which are timed at their own exits",
         [TRUST_VETO] = "safe, and held back whenever new code has to be checked",
         [TRUST_CALM] = "safe: nothing here unwinds or switches stacks",

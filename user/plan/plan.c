@@ -101,6 +101,28 @@ static void plan_timer(struct planner *planner, struct function_plan *plan, stru
     plan_own_exits(planner, plan, flow, request, verdict.reason);
 }
 
+static bool has_tail_exit(const struct function_plan *plan)
+{
+    for (size_t i = 0; i < plan->site_count; i++)
+        if (plan->sites[i].role == SITE_TAIL_EXIT)
+            return true;
+    return false;
+}
+
+static void plan_whole_timer(struct planner *planner, struct function_plan *plan, struct flow *flow,
+                             const struct plan_request *request)
+{
+    plan_timer(planner, plan, flow, request);
+    if (!request->tail_waits_are_safe || !has_tail_exit(plan))
+        return;
+
+    struct plan_request trusting = *request;
+
+    trusting.waits_are_safe = true;
+    *plan = (struct function_plan){0};
+    plan_timer(planner, plan, flow, &trusting);
+}
+
 static void plan_counter(struct planner *planner, struct function_plan *plan, struct flow *flow,
                          const struct plan_request *request)
 {
@@ -167,7 +189,7 @@ const struct function_plan *plan_function(struct planner *planner,
     } else if (request->needs_retval && plan_return_value(abi).reg == CPU_NONE) {
         plan->refusal = "it returns its results on the stack, at a place that is not known";
     } else if (request->needs_exit) {
-        plan_timer(planner, plan, &flow, request);
+        plan_whole_timer(planner, plan, &flow, request);
         describe_tail_calls(planner, plan, &flow);
     } else {
         plan_counter(planner, plan, &flow, request);

@@ -47,9 +47,10 @@ struct plan_request {
     bool first_byte; /* do not move any site */
     bool
         may_use_callers; /* its place among the probes on a caller's instruction is of no account */
-    bool process_is_calm; /* nothing in the process can unwind or switch stacks */
-    bool waits_are_safe;  /* nothing in the process can cancel a thread that waits */
-    bool no_return_probe; /* the caller has its own reason to forbid one */
+    bool process_is_calm;     /* nothing in the process can unwind or switch stacks */
+    bool waits_are_safe;      /* nothing in the process can cancel a thread that waits */
+    bool tail_waits_are_safe; /* treat them as safe in a function that would have a tail exit */
+    bool no_return_probe;     /* the caller has its own reason to forbid one */
     bool long_nops_emulated;
     const uint64_t *parts; /* addresses of its .part clones that are probed with it */
     size_t part_count;

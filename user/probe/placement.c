@@ -83,6 +83,7 @@ static const struct function_plan *plan_for(const struct wiring_request *request
         .may_use_callers = true,
         .process_is_calm = request->trust >= TRUST_VETO,
         .waits_are_safe = request->trust == TRUST_WAITS,
+        .tail_waits_are_safe = request->trust == TRUST_TAIL_WAITS,
         .no_return_probe = request->trust == TRUST_NOTHING,
         .long_nops_emulated = long_nops,
     };

@@ -18,6 +18,7 @@ void calm_add(struct calm *calm, const struct mapped_module *mapped, struct plan
     blame(&calm->interrupts, mapped, hazards->interrupts);
     blame(&calm->upsets, mapped, hazards->upsets_stacks);
     calm->may_cancel |= hazards->cancels || hazards->loads_code || mapped->is_expected;
+    calm->unwinds |= hazards->upsets_stacks || mapped->is_expected;
     if (mapped->is_expected)
         blame(&calm->upsets, mapped, "is not loaded yet, and may bring other libraries");
     /* A program that asks for plugins will get them; most libraries that can, never do. */
@@ -40,15 +41,19 @@ struct verdict trust_judge(const struct calm *calm, const struct process *proces
 {
     /* After an exec the probes of a library are live in whatever program maps it. */
     bool is_library = module != process->modules.items->module;
-    const char *changes = calm->loads ?: is_library ? calm->execs : NULL;
-    bool is_known = !changes && !process->has_generated_code && !process->unreadable;
+    const char *execs = is_library ? calm->execs : NULL;
+    const char *changes = calm->loads ?: execs;
+    bool is_known = !execs && !process->has_generated_code && !process->unreadable;
 
     if (calm->interrupts)
         return (struct verdict){TRUST_NOTHING, calm->interrupts};
     if (process->has_seccomp && features_get()->return_probes_trip_seccomp)
         return (struct verdict){TRUST_NOTHING, "on this kernel they would trip its seccomp filter"};
+    if (calm->upsets && is_known && !changes && !calm->may_cancel)
+        return (struct verdict){TRUST_WAITS, calm->upsets};
+    /* Should a plugin cancel a thread, plain C has no destructors for the unwinder to miss. */
     if (calm->upsets)
-        return (struct verdict){is_known && !calm->may_cancel ? TRUST_WAITS : TRUST_CODE,
+        return (struct verdict){is_known && !calm->unwinds ? TRUST_TAIL_WAITS : TRUST_CODE,
                                 calm->upsets};
     if (process->has_generated_code)
         return (struct verdict){TRUST_CODE, "it runs generated code"};

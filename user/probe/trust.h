@@ -10,6 +10,7 @@ struct calm {
     char *loads;      /* load more code */
     char *execs;
     bool may_cancel; /* threads, now or through code that it loads */
+    bool unwinds;    /* or walks or switches stacks, with code that it has or is expected to have */
 };
 
 struct verdict {

@@ -7,9 +7,10 @@
 /* How far return probes can be used in a module, given every process that is probed through it. */
 enum trust {
     TRUST_NOTHING,
-    TRUST_CODE,  /* in functions that are safe in any process */
-    TRUST_WAITS, /* also in those that wait in the C library, as no thread can be cancelled */
-    TRUST_VETO,  /* also in others, as long as each entry checks that no new code has been loaded */
+    TRUST_CODE,       /* in functions that are safe in any process */
+    TRUST_TAIL_WAITS, /* also in those that wait in the C library, if their own exits miss it */
+    TRUST_WAITS,      /* also in those that wait in the C library, as no thread can be cancelled */
+    TRUST_VETO, /* also in others, as long as each entry checks that no new code has been loaded */
     TRUST_CALM,
 };
 

@@ -82,6 +82,7 @@ static void describe_set(struct buffer *out, const struct binding_set *set)
     static const char *const limits[] = {
         [TRUST_NOTHING] = "  no return probes in this process: ",
         [TRUST_CODE] = "  return probes only in functions that are safe in any process: ",
+        [TRUST_TAIL_WAITS] = "  return probes only in functions that cannot reach new code: ",
         [TRUST_WAITS] = "  return probes only in functions that cannot be unwound: ",
         [TRUST_VETO] = "  return probes hold back while new code is checked: ",
     };

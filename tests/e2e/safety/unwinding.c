@@ -80,6 +80,21 @@ Test(unwinding, exceptions_from_a_library_loaded_later)
     expect_unwound(report, 25);
 }
 
+Test(unwinding, a_tail_call_that_waits_is_timed_whole_until_a_plugin_can_cancel)
+{
+    struct json_object *report = time_unharmed(
+        fixture_start("plan/hosts"), fixture_path("plan/canceller.so"), "1 1", ARGV("dozes"));
+
+    expect_between(find_metric(report, "dozes"), "max", 4.9e6, 1e12);
+}
+
+Test(unwinding, a_plugin_that_does_not_exist_is_not_waited_for)
+{
+    struct child *target = fixture_start("plan/hosts");
+
+    expect_exit(utally_run("count", "/no/such.so:f", "-p", child_pid(target)), 1, "no such file");
+}
+
 Test(unwinding, exceptions_from_a_library_that_another_loads)
 {
     struct child *target = fixture_start("plan/loads-indirectly");

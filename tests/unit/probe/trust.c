@@ -30,7 +30,7 @@ Test(trust, is_whole_in_a_process_that_can_do_nothing_awkward)
 
 Test(trust, is_lowest_for_the_worst_hazard)
 {
-    struct calm calm = {.upsets = deed, .loads = deed, .execs = deed};
+    struct calm calm = {.upsets = deed, .loads = deed, .execs = deed, .unwinds = true};
 
     cr_expect_eq(judge(calm, plain, executable, true), TRUST_CODE);
     calm.interrupts = deed;
@@ -40,8 +40,11 @@ Test(trust, is_lowest_for_the_worst_hazard)
 Test(trust, covers_waiting_only_where_no_thread_can_be_cancelled)
 {
     cr_expect_eq(judge((struct calm){.upsets = deed}, plain, executable, true), TRUST_WAITS);
-    cr_expect_eq(judge((struct calm){.upsets = deed, .may_cancel = true}, plain, executable, true),
+    cr_expect_eq(judge((struct calm){.upsets = deed, .may_cancel = true, .unwinds = true}, plain,
+                       executable, true),
                  TRUST_CODE);
+    cr_expect_eq(judge((struct calm){.upsets = deed, .may_cancel = true}, plain, executable, true),
+                 TRUST_TAIL_WAITS);
     cr_expect_eq(judge((struct calm){.upsets = deed, .execs = deed}, plain, library, true),
                  TRUST_CODE);
 }
