@@ -112,6 +112,13 @@ Test(metrics, a_new_program_has_no_variables_or_heap_of_the_old)
     expect_int(find_metric(report, "heap"), "contractions/count", 0);
 }
 
+Test(metrics, a_file_whose_groups_are_all_off_says_how_to_turn_one_on, .init = require_bpf)
+{
+    const char *file = metrics_file("  - {name: notes, count: note}\n  enabled: false\n");
+
+    expect_exit(utally_run("stat", "-m", file, "--", fixture_path("events")), 1, "--group g");
+}
+
 Test(metrics, the_first_alternative_that_resolves_is_used)
 {
     struct watch watch =

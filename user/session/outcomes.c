@@ -98,12 +98,25 @@ static void tell_refusals(struct outcomes *outcomes)
     outcomes->tallies_told = catalog->tallies.all.count;
 }
 
+/* NULL unless there is a group, and none is enabled. */
+static const struct group_spec *first_of_all_off(const struct spec *spec)
+{
+    vec_each (group, &spec->groups) {
+        if ((*group)->enabled)
+            return NULL;
+    }
+    return spec->groups.count ? spec->groups.items[0] : NULL;
+}
+
 static int explain_nothing(struct outcomes *outcomes)
 {
     const struct catalog *catalog = &outcomes->prober->catalog;
     const struct process *process = first_process(outcomes->prober);
+    const struct group_spec *off = first_of_all_off(catalog->resolver.spec);
     size_t shown = 0;
 
+    if (off)
+        return fail(-ENOENT, "every group is off; turn one on, as with --group %s", off->name);
     vec_each (outcome, &catalog->resolver.outcomes) {
         if (is_missing(outcome) && outcome->group->runtime && shown++ < MAX_REFUSALS_SHOWN)
             log_note("%s: %s", outcome->metric->name, reason_for(outcomes, outcome));
