@@ -92,10 +92,8 @@ GLOBAL int stack_pop(struct frame_key *top, struct frame *frame, __u32 fate)
         parent->callee_wall += frame->callee_wall;
         parent->callee_cpu += frame->callee_cpu;
     }
-    if (fate == FRAME_PASSED_OVER) {
-        frame->passed_over = true;
+    if (fate == FRAME_PASSED_OVER)
         return 0;
-    }
 
     bool is_void = fate == FRAME_LOST && frame_is_void(frame);
 

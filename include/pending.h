@@ -49,9 +49,8 @@ struct frame {
     __u8 returns; /* return probes pending on the thread */
     __u8 flags;   /* of the action */
     __u8 recursive;
-    __u8 passed_over; /* off its thread's stack: unwound, or on a suspended coroutine */
-    __u8 is_kept;     /* it stays in the table between calls, with an `action` of 0 */
-    __u8 unused[5];
+    __u8 is_kept; /* it stays in the table between calls, with an `action` of 0 */
+    __u8 unused[6];
     __u64 captures[RECORD_SLOTS];
 };
 
