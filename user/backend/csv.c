@@ -124,9 +124,9 @@ static void put_kind_figures(struct line *line, const struct row *row)
         buffer_unsigned(field(line), row->heap.contractions.bytes);
     } else if (row->kind == METRIC_TASK) {
         skip_to(line, COLUMN_EXECUTION);
-        put_distribution(line, &row->task.execution);
+        put_distribution(line, &row->task->execution);
         skip_to(line, COLUMN_WAIT);
-        put_distribution(line, &row->task.wait);
+        put_distribution(line, &row->task->wait);
     }
 }
 

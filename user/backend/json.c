@@ -188,10 +188,10 @@ static void put_figures(struct buffer *out, const struct snapshot *snapshot, con
         put_resizes(out, "contractions", &row->heap.contractions);
         break;
     case METRIC_TASK:
-        json_put_unsigned(out, "count", row->task.life.count);
-        put_task_time(out, "life", &row->task, row->task.life);
-        put_task_time(out, "execution", &row->task, row->task.execution);
-        put_task_time(out, "wait", &row->task, row->task.wait);
+        json_put_unsigned(out, "count", row->task->life.count);
+        put_task_time(out, "life", row->task, row->task->life);
+        put_task_time(out, "execution", row->task, row->task->execution);
+        put_task_time(out, "wait", row->task, row->task->wait);
         break;
     }
 }

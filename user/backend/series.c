@@ -98,9 +98,9 @@ static void add_figures(struct series_list *list, const struct row *row)
         add_heap(list, &row->heap);
         break;
     case METRIC_TASK:
-        add_histogram(list, "life", "ns", &row->task.life, "Time from enqueue to finish");
-        add_histogram(list, "execution", "ns", &row->task.execution, "Time from start to finish");
-        add_histogram(list, "wait", "ns", &row->task.wait, "Time from enqueue to start");
+        add_histogram(list, "life", "ns", &row->task->life, "Time from enqueue to finish");
+        add_histogram(list, "execution", "ns", &row->task->execution, "Time from start to finish");
+        add_histogram(list, "wait", "ns", &row->task->wait, "Time from enqueue to start");
         break;
     }
 }

@@ -1,6 +1,7 @@
 #include "collect/series.h"
 
 #include "snapshot/histogram.h"
+#include "snapshot/row.h"
 
 static size_t merge_buckets(const struct cell_reader *cells, const struct series *series,
                             struct bucket *buckets)
@@ -101,9 +102,10 @@ void series_fill(const struct cell_reader *cells, const struct kept_row *kept, s
     } else if (row->kind == METRIC_GAUGE) {
         row->gauge = gauge_of(cells, series);
     } else if (row->kind == METRIC_TASK) {
-        row->task.life = histogram_of(cells, &series[SERIES_LIFE], layout, arena);
-        row->task.execution = histogram_of(cells, &series[SERIES_EXECUTION], layout, arena);
-        row->task.wait = histogram_of(cells, &series[SERIES_WAIT], layout, arena);
+        row_set_task(arena, row,
+                     (struct task){histogram_of(cells, &series[SERIES_LIFE], layout, arena),
+                                   histogram_of(cells, &series[SERIES_EXECUTION], layout, arena),
+                                   histogram_of(cells, &series[SERIES_WAIT], layout, arena)});
     } else {
         row->histogram = histogram_of(cells, series, layout, arena);
     }

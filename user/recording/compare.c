@@ -77,8 +77,8 @@ static struct measures measure_row(const struct compare_options *options,
     if (row->kind == METRIC_METHOD)
         add_method(&measures, &row->method, options->look.cpu_clock);
     if (row->kind == METRIC_TASK) {
-        add(&measures, "wait mean", "ns", histogram_mean(&row->task.wait), true);
-        add(&measures, "execution mean", "ns", histogram_mean(&row->task.execution), true);
+        add(&measures, "wait mean", "ns", histogram_mean(&row->task->wait), true);
+        add(&measures, "execution mean", "ns", histogram_mean(&row->task->execution), true);
     }
     return measures;
 }

@@ -2,6 +2,7 @@
 #include "recording/parse.h"
 #include "snapshot/histogram.h"
 #include "snapshot/names.h"
+#include "snapshot/row.h"
 
 #include <math.h>
 
@@ -152,10 +153,11 @@ static void read_figures(struct fields *fields, struct json_object *object, stru
                                   read_resizes(fields, object, "contractions")};
         break;
     case METRIC_TASK:
-        row->task = (struct task){read_task_time(fields, object, "life"),
-                                  read_task_time(fields, object, "execution"),
-                                  read_task_time(fields, object, "wait")};
-        fields->damaged |= row->task.life.count != field_count(fields, object, "count");
+        row_set_task(fields->arena, row,
+                     (struct task){read_task_time(fields, object, "life"),
+                                   read_task_time(fields, object, "execution"),
+                                   read_task_time(fields, object, "wait")});
+        fields->damaged |= row->task->life.count != field_count(fields, object, "count");
         break;
     case METRIC_METHOD:
         break;

@@ -73,11 +73,14 @@ static void combine_totals(struct arena *arena, struct row *into, const struct r
         combine_resizes(&into->heap.expansions, &from->heap.expansions, subtract);
         combine_resizes(&into->heap.contractions, &from->heap.contractions, subtract);
         break;
-    case METRIC_TASK:
-        combine_histogram(arena, &into->task.life, &from->task.life, subtract);
-        combine_histogram(arena, &into->task.execution, &from->task.execution, subtract);
-        combine_histogram(arena, &into->task.wait, &from->task.wait, subtract);
+    case METRIC_TASK: {
+        struct task *task = row_set_task(arena, into, *into->task);
+
+        combine_histogram(arena, &task->life, &from->task->life, subtract);
+        combine_histogram(arena, &task->execution, &from->task->execution, subtract);
+        combine_histogram(arena, &task->wait, &from->task->wait, subtract);
         break;
+    }
     }
 }
 

@@ -1,5 +1,6 @@
 /* Copies a snapshot with all that it points to. */
 #include "snapshot/combine.h"
+#include "snapshot/row.h"
 
 /* Replaces an array by a copy in the arena, and returns that so that it can be changed. */
 #define own_array(arena, items, count) \
@@ -36,11 +37,14 @@ static void own_figures(struct arena *arena, struct row *row)
         own_text(arena, &row->heap.expansions.last.reason);
         own_text(arena, &row->heap.contractions.last.reason);
         break;
-    case METRIC_TASK:
-        own_buckets(arena, &row->task.life);
-        own_buckets(arena, &row->task.execution);
-        own_buckets(arena, &row->task.wait);
+    case METRIC_TASK: {
+        struct task *task = row_set_task(arena, row, *row->task);
+
+        own_buckets(arena, &task->life);
+        own_buckets(arena, &task->execution);
+        own_buckets(arena, &task->wait);
         break;
+    }
     }
 }
 

@@ -66,7 +66,7 @@ const struct histogram *row_histogram(const struct row *row)
     case METRIC_GC:
         return &row->gc.pauses;
     case METRIC_TASK:
-        return &row->task.life;
+        return &row->task->life;
     default:
         return NULL;
     }
@@ -75,6 +75,14 @@ const struct histogram *row_histogram(const struct row *row)
 double figure_or_nan(int64_t figure)
 {
     return figure == UNKNOWN ? NAN : (double)figure;
+}
+
+struct task *row_set_task(struct arena *arena, struct row *row, struct task task)
+{
+    struct task *own = arena_copy(arena, &task, sizeof(task));
+
+    row->task = own;
+    return own;
 }
 
 uint64_t row_count(const struct row *row)

@@ -19,6 +19,9 @@ uint64_t snapshot_latest_since(const struct snapshot *snapshot);
 
 /* NAN for UNKNOWN. */
 double figure_or_nan(int64_t figure);
+/* Gives a task's row its own copy of these figures, and returns that. */
+struct task *row_set_task(struct arena *arena, struct row *row, struct task task);
+
 /* A counter's value, the samples, calls, collections, resizes or tasks; 0 for a gauge. */
 uint64_t row_count(const struct row *row);
 /* Of a histogram or timer, a gc's pauses or a task's life; otherwise NULL. */

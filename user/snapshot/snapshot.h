@@ -132,7 +132,7 @@ struct row {
         struct method method;
         struct gc gc;
         struct heap heap;
-        struct task task;
+        const struct task *task; /* apart, since it would double the size of every row */
     };
 };
 

@@ -2,6 +2,7 @@
 #include "sample.h"
 
 #include "snapshot/histogram.h"
+#include "snapshot/row.h"
 
 #include <math.h>
 
@@ -126,9 +127,10 @@ static void add_runtime(struct maker *maker)
                        {4 << 20, 150000, "allocation", 3, 2.5}},
     };
     row = add(maker, METRIC_TASK, "jobs", "ns", (struct label){"type", "compile"});
-    row->task = (struct task){histogram_of(maker, NULL, 3000000, 7000000),
-                              histogram_of(maker, NULL, 2000000, 4000000),
-                              histogram_of(maker, NULL, 1000000, 3000000)};
+    row_set_task(maker->arena, row,
+                 (struct task){histogram_of(maker, NULL, 3000000, 7000000),
+                               histogram_of(maker, NULL, 2000000, 4000000),
+                               histogram_of(maker, NULL, 1000000, 3000000)});
 }
 
 /* CPU time is half of wall time. */

@@ -20,7 +20,7 @@ static void expect_seconds_of_work(const struct snapshot *snapshot, uint64_t sec
 
     cr_expect_eq(sample_row(snapshot, "reads", NULL)->counter, 300 * seconds);
     cr_expect_eq(sample_row(snapshot, "flush", NULL)->histogram.count, 5 * seconds);
-    cr_expect_eq(sample_row(snapshot, "jobs", NULL)->task.wait.count, 2 * seconds);
+    cr_expect_eq(sample_row(snapshot, "jobs", NULL)->task->wait.count, 2 * seconds);
     cr_expect_eq(sample_row(snapshot, "heap", NULL)->heap.expansions.count, 2 * seconds);
     cr_expect_eq(sample_row(snapshot, "gc", "System.gc")->gc.requested, (int64_t)seconds);
     cr_expect_float_eq(sample_row(snapshot, "gc", NULL)->gc.percent_total, 3, 1e-9);

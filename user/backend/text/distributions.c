@@ -234,12 +234,12 @@ void section_tasks(const struct page *page, row_list *rows)
         table_count(table, row_count(row));
         cell_rate(page, table, row);
         table_text(table, "life");
-        cell_histogram(page, table, &row->task.life, "ns");
+        cell_histogram(page, table, &row->task->life, "ns");
         cell_remarks(page, table, row, false);
         if (!row_count(row))
             continue;
-        add_task_time(page, table, "wait", &row->task.wait);
-        add_task_time(page, table, "execution", &row->task.execution);
+        add_task_time(page, table, "wait", &row->task->wait);
+        add_task_time(page, table, "execution", &row->task->execution);
     }
     page_table(page, table, &selection);
 }

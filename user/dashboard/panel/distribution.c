@@ -185,7 +185,7 @@ void chart_distribution(struct model *model, struct canvas *canvas, struct area 
 void chart_task(struct model *model, struct canvas *canvas, struct area area,
                 const struct item *item)
 {
-    const struct task *total = &model->latest->rows[item->track].task;
+    const struct task *total = model->latest->rows[item->track].task;
     struct bands bands = bands_for(&total->wait, &total->execution, area.height - 1);
 
     if (!bands.count) {
@@ -194,8 +194,8 @@ void chart_task(struct model *model, struct canvas *canvas, struct area area,
     }
     draw_caption(canvas, area, bands.count, "     from  count wait");
     draw_labels(model, canvas, area_take_left(&area, LABEL_WIDTH), &bands, item->row);
-    draw_bars(canvas, area_take_left(&area, area.width / 2), &bands, &item->row->task.wait,
+    draw_bars(canvas, area_take_left(&area, area.width / 2), &bands, &item->row->task->wait,
               STYLE_WARNING);
     draw_caption(canvas, area, bands.count, " count execution");
-    draw_bars(canvas, area, &bands, &item->row->task.execution, STYLE_GOOD);
+    draw_bars(canvas, area, &bands, &item->row->task->execution, STYLE_GOOD);
 }
