@@ -214,8 +214,15 @@ struct snapshot *model_profile(struct model *model)
 {
     if (model->thread || !model->tab_rows[TAB_PROFILE])
         return model_figures(model);
-    if (!model->merged)
-        model->merged = snapshot_merge(model_figures(model), "thread");
+    if (model->merged)
+        return model->merged;
+
+    /* No view shows whole call paths, which are much of the work of merging. */
+    auto_snapshot struct snapshot *pathless = snapshot_like(model_figures(model));
+
+    pathless->source = snapshot_ref(model_figures(model));
+    pathless->path_count = 0;
+    model->merged = snapshot_merge(pathless, "thread");
     return model->merged;
 }
 
