@@ -36,6 +36,9 @@ $(BUILD)/%.o: %.c | toolchain
 	$(call say,CC)
 	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MD -MP -c $< -o $@
 
+# Link-time optimisation cannot see the symbols that top-level assembly defines.
+$(BUILD)/user/probe/x86/samples.o $(BUILD)/user/spec/packs.o: private ALL_CFLAGS += -fno-lto
+
 # Other files may add to OBJECTS.
 $(ARCHIVE): $$(OBJECTS)
 	$(call say,AR)

@@ -196,31 +196,40 @@ static void fill_rows(struct collector *collector, struct snapshot *snapshot, ui
 {
     struct ledger *ledger = &collector->ledger;
 
+    VEC(struct kept_row *) shown = {0};
+
     order_tallies(collector);
-    vec_each (tally, &collector->order) {
-        if ((*tally)->is_attached && !(*tally)->metric->label_count)
-            ledger_home(ledger, *tally);
-    }
+    for (size_t i = 0; i < collector->order.count; i++) {
+        struct tally *tally = collector->order.items[i];
 
-    struct row *rows = arena_array(snapshot->arena, struct row, ledger->rows.count);
-    auto_free struct kept_row **listed = xcalloc(ledger->rows.count, sizeof(struct kept_row *));
-    size_t count = 0;
-
-    vec_each (tally, &collector->order) {
-        vec_each (kept, &ledger_book(ledger, *tally)->rows) {
-            (*kept)->index = NO_ROW;
-            if ((*tally)->group->enabled && !(*tally)->is_left_out)
-                listed[count++] = *kept;
+        if (i + LOOKAHEAD < collector->order.count)
+            __builtin_prefetch(collector->order.items[i + LOOKAHEAD]);
+        if (tally->is_attached && !tally->metric->label_count)
+            ledger_home(ledger, tally);
+        vec_each (kept, &ledger_book(ledger, tally)->rows) {
+            if (tally->group->enabled && !tally->is_left_out)
+                vec_push(&shown, *kept);
+            else
+                (*kept)->index = NO_ROW;
         }
     }
+
+    struct row *rows = arena_array(snapshot->arena, struct row, shown.count);
+    auto_free struct kept_row **listed = shown.items;
+    size_t count = shown.count;
+
     for (size_t i = 0; i < count; i++) {
         struct row *row = &rows[snapshot->row_count];
 
+        if (i + 3 * LOOKAHEAD < count)
+            __builtin_prefetch(listed[i + 3 * LOOKAHEAD]);
         if (i + 2 * LOOKAHEAD < count)
             series_prefetch(&collector->cells, listed[i + LOOKAHEAD], listed[i + 2 * LOOKAHEAD]);
         *row = row_of(collector, listed[i], snapshot, began_ns);
         if (row->kind != METRIC_TASK || !row->label_count || row_count(row))
             listed[i]->index = (uint32_t)snapshot->row_count++;
+        else
+            listed[i]->index = NO_ROW;
     }
     snapshot->rows = rows;
     profile_fill(ledger, &collector->cells, snapshot, rows);
