@@ -215,22 +215,22 @@ static void fill_rows(struct collector *collector, struct snapshot *snapshot, ui
     }
 
     struct row *rows = arena_array(snapshot->arena, struct row, shown.count);
-    auto_free struct kept_row **listed = shown.items;
-    size_t count = shown.count;
 
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < shown.count; i++) {
         struct row *row = &rows[snapshot->row_count];
 
-        if (i + 3 * LOOKAHEAD < count)
-            __builtin_prefetch(listed[i + 3 * LOOKAHEAD]);
-        if (i + 2 * LOOKAHEAD < count)
-            series_prefetch(&collector->cells, listed[i + LOOKAHEAD], listed[i + 2 * LOOKAHEAD]);
-        *row = row_of(collector, listed[i], snapshot, began_ns);
+        if (i + 3 * LOOKAHEAD < shown.count)
+            __builtin_prefetch(shown.items[i + 3 * LOOKAHEAD]);
+        if (i + 2 * LOOKAHEAD < shown.count)
+            series_prefetch(&collector->cells, shown.items[i + LOOKAHEAD],
+                            shown.items[i + 2 * LOOKAHEAD]);
+        *row = row_of(collector, shown.items[i], snapshot, began_ns);
         if (row->kind != METRIC_TASK || !row->label_count || row_count(row))
-            listed[i]->index = (uint32_t)snapshot->row_count++;
+            shown.items[i]->index = (uint32_t)snapshot->row_count++;
         else
-            listed[i]->index = NO_ROW;
+            shown.items[i]->index = NO_ROW;
     }
+    vec_free(&shown);
     snapshot->rows = rows;
     profile_fill(ledger, &collector->cells, snapshot, rows);
 }

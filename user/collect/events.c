@@ -240,9 +240,8 @@ void events_fill(struct events *events, const struct kept_row *kept, struct aren
         .free_at_requested = own->free_at_requested,
     };
     row->gc.pauses.bucket_count = count;
-    if (count)
-        row->gc.pauses.buckets =
-            arena_copy(arena, own->pauses.buckets.items, count * sizeof(struct bucket));
+    row->gc.pauses.buckets =
+        arena_copy(arena, own->pauses.buckets.items, count * sizeof(struct bucket));
 }
 
 uint64_t events_past_row_limit(const struct events *events)

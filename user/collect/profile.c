@@ -29,37 +29,24 @@ static struct call_figures figures_of(const struct cells *cells, const struct ta
 static void give_edges(const struct ledger *ledger, const struct call_figures *figures,
                        struct snapshot *snapshot, struct row *rows)
 {
-    auto_free size_t *starts = xcalloc(2 * snapshot->row_count + 1, sizeof(*starts));
-    struct edge *edges = arena_array(snapshot->arena, struct edge, 2 * ledger->edges.count);
+    VEC(struct call_link) callers = {0};
+    VEC(struct call_link) callees = {0};
 
-    /* A counting sort: each row's callers, then its callees. The first pass only counts. */
-    for (int pass = 0; pass < 2; pass++) {
-        vec_each (edge, &ledger->edges) {
-            const struct call_figures *own = &figures[edge - ledger->edges.items];
-            size_t caller = is_shown(edge->caller) ? edge->caller->index : NO_ROW;
-            size_t callee = edge->callee->index;
+    vec_each (edge, &ledger->edges) {
+        const struct call_figures own = figures[edge - ledger->edges.items];
+        uint32_t caller = is_shown(edge->caller) ? edge->caller->index : NO_ROW;
+        uint32_t callee = edge->callee->index;
 
-            if (!own->count)
-                continue;
-            if (pass)
-                edges[starts[2 * callee]] = (struct edge){(uint32_t)caller, *own};
-            starts[2 * callee + !pass]++;
-            if (pass && caller != NO_ROW)
-                edges[starts[2 * caller + 1]] = (struct edge){(uint32_t)callee, *own};
-            if (caller != NO_ROW)
-                starts[2 * caller + 1 + !pass]++;
-        }
-        for (size_t i = 1; !pass && i <= 2 * snapshot->row_count; i++)
-            starts[i] += starts[i - 1];
-    }
-    for (size_t i = 0, start = 0; i < snapshot->row_count; start = starts[2 * i++ + 1]) {
-        if (rows[i].kind != METRIC_METHOD)
+        if (!own.count)
             continue;
-        rows[i].method.callers = &edges[start];
-        rows[i].method.caller_count = starts[2 * i] - start;
-        rows[i].method.callees = &edges[starts[2 * i]];
-        rows[i].method.callee_count = starts[2 * i + 1] - starts[2 * i];
+        vec_push(&callers, (struct call_link){.owner = callee, .row = caller, .figures = own});
+        if (caller != NO_ROW)
+            vec_push(&callees, (struct call_link){.owner = caller, .row = callee, .figures = own});
     }
+    calls_hand_out(snapshot, rows, callers.items, callers.count, true);
+    calls_hand_out(snapshot, rows, callees.items, callees.count, false);
+    vec_free(&callers);
+    vec_free(&callees);
 }
 
 /* While a method is detached, its time and its callees pass for its caller's. */

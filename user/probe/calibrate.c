@@ -44,14 +44,6 @@ struct bench {
     uint64_t plain_ns;
 };
 
-static int compare_times(const void *left, const void *right)
-{
-    const uint64_t *a = left;
-    const uint64_t *b = right;
-
-    return (*a > *b) - (*a < *b);
-}
-
 /* The median time of a call or, given a timer's node, the median of what the timer records. */
 static uint64_t measure(const struct bench *bench, void (*call)(void), struct node *timer)
 {
@@ -65,7 +57,7 @@ static uint64_t measure(const struct bench *bench, void (*call)(void), struct no
         if (timer)
             times[i] = __atomic_exchange_n(&timer->highest, 0, __ATOMIC_RELAXED) & ~SIGN_BIT;
     }
-    qsort(times, RUNS, sizeof(*times), compare_times);
+    qsort(times, RUNS, sizeof(*times), compare_uint64);
     return times[RUNS / 2] - MIN(timer ? 0 : bench->plain_ns, times[RUNS / 2]);
 }
 

@@ -13,18 +13,10 @@ static uint64_t place_of(uint64_t address, bool is_marker)
     return address << 1 | is_marker;
 }
 
-static int compare_places(const void *left, const void *right)
-{
-    uint64_t a = *(const uint64_t *)left;
-    uint64_t b = *(const uint64_t *)right;
-
-    return (a > b) - (a < b);
-}
-
 static void sort(exclusions *places)
 {
     if (places->count)
-        qsort(places->items, places->count, sizeof(uint64_t), compare_places);
+        qsort(places->items, places->count, sizeof(uint64_t), compare_uint64);
 }
 
 bool exclusions_have(const exclusions *excluded, uint64_t address, bool is_marker)
@@ -32,7 +24,7 @@ bool exclusions_have(const exclusions *excluded, uint64_t address, bool is_marke
     uint64_t place = place_of(address, is_marker);
 
     return excluded->count &&
-           bsearch(&place, excluded->items, excluded->count, sizeof(place), compare_places);
+           bsearch(&place, excluded->items, excluded->count, sizeof(place), compare_uint64);
 }
 
 /* Adds what the probe matches, but for `spared`. */

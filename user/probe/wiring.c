@@ -133,10 +133,8 @@ static void add_functions(struct wiring *wiring, const struct wiring_request *re
             vec_push(&wiring->functions,
                      (struct wired_function){.bindings = binding, .binding_count = 1});
     }
-    vec_each (function, &wiring->functions) {
+    vec_each (function, &wiring->functions)
         function->plan = placements_add(placements, request, function);
-        wiring->relies_on_calm |= function->plan->relies_on_calm;
-    }
 }
 
 static int compare_sites(const void *left, const void *right)

@@ -54,7 +54,6 @@ struct wired_function {
 struct wiring {
     struct module *module;
     enum trust trust;
-    bool relies_on_calm;
     VEC(struct wired_site) sites; /* by offset */
     VEC(struct wired_function) functions;
     struct arena *arena;

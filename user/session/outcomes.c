@@ -135,11 +135,11 @@ int outcomes_check(struct outcomes *outcomes, bool open_ended)
     const struct prober *prober = outcomes->prober;
     bool measures = measures_anything(prober);
     const char *told = NULL;
-    bool waits = !prober->targets.count;
+    bool may_go_on = measures || open_ended || !prober->targets.count;
 
-    for (size_t i = 0; !waits && i < prober->catalog.resolver.outcomes.count; i++)
-        waits = is_missing(&prober->catalog.resolver.outcomes.items[i]) &&
-                is_awaited(prober, &prober->catalog.resolver.outcomes.items[i]);
+    for (size_t i = 0; !may_go_on && i < prober->catalog.resolver.outcomes.count; i++)
+        may_go_on = is_missing(&prober->catalog.resolver.outcomes.items[i]) &&
+                    is_awaited(prober, &prober->catalog.resolver.outcomes.items[i]);
     vec_each (outcome, &prober->catalog.resolver.outcomes) {
         size_t index = (size_t)(outcome - prober->catalog.resolver.outcomes.items);
         bool is_news = index >= outcomes->reasons.count || !outcomes->reasons.items[index];
@@ -161,7 +161,7 @@ int outcomes_check(struct outcomes *outcomes, bool open_ended)
         told = name;
     }
     tell_refusals(outcomes);
-    return measures || waits || open_ended ? 0 : explain_nothing(outcomes);
+    return may_go_on ? 0 : explain_nothing(outcomes);
 }
 
 void outcomes_add_notes(struct outcomes *outcomes, struct arena *arena, note_list *notes)

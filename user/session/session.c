@@ -241,9 +241,7 @@ static void fill_figures(struct session *session, struct snapshot *snapshot)
     if (wanted && !snapshot->target_count)
         vec_push(&notes, (struct note){wanted, "no process has matched, so nothing was probed"});
     follower_add_notes(session->follower, snapshot->arena, &notes);
-    if (notes.count)
-        snapshot->notes =
-            arena_copy(snapshot->arena, notes.items, notes.count * sizeof(struct note));
+    snapshot->notes = arena_copy(snapshot->arena, notes.items, notes.count * sizeof(struct note));
     snapshot->note_count = notes.count;
     snapshot->overhead_percent =
         100.0 * (double)snapshot->probe_ns / (double)MAX(MAX(cpu_ns, snapshot->elapsed_ns), 1);

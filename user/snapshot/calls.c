@@ -3,30 +3,23 @@
 
 #include <libiberty/hashtab.h>
 
-/* An edge (`owner` is its method's row) or a path (`owner` is its parent). */
-struct link {
-    uint32_t owner;
-    uint32_t row;
-    struct call_figures figures;
-};
-
 struct links {
-    struct link *items;
+    struct call_link *items;
     size_t count;
     htab_t table;
 };
 
 static hashval_t hash_link(const void *entry)
 {
-    const struct link *link = entry;
+    const struct call_link *link = entry;
 
     return link->owner * 2654435761U + link->row;
 }
 
 static int same_link(const void *a, const void *b)
 {
-    const struct link *one = a;
-    const struct link *other = b;
+    const struct call_link *one = a;
+    const struct call_link *other = b;
 
     return one->owner == other->owner && one->row == other->row;
 }
@@ -34,7 +27,7 @@ static int same_link(const void *a, const void *b)
 static struct links links_new(size_t capacity)
 {
     return (struct links){
-        .items = xmalloc(capacity * sizeof(struct link)),
+        .items = xmalloc(capacity * sizeof(struct call_link)),
         .table = htab_create(2 * capacity, hash_link, same_link, NULL),
     };
 }
@@ -68,19 +61,19 @@ void call_figures_combine(struct call_figures *into, const struct call_figures *
 }
 
 /* Returns the link's index, or NO_PATH if there was none to subtract from. */
-static uint32_t links_apply(struct links *links, const struct link *link, bool subtract)
+static uint32_t links_apply(struct links *links, const struct call_link *link, bool subtract)
 {
     void **slot = htab_find_slot(links->table, link, subtract ? NO_INSERT : INSERT);
 
     if (!slot)
         return NO_PATH;
     if (*slot) {
-        call_figures_combine(&((struct link *)*slot)->figures, &link->figures, subtract);
+        call_figures_combine(&((struct call_link *)*slot)->figures, &link->figures, subtract);
     } else {
         links->items[links->count] = *link;
         *slot = &links->items[links->count++];
     }
-    return (uint32_t)((struct link *)*slot - links->items);
+    return (uint32_t)((struct call_link *)*slot - links->items);
 }
 
 /* False if the row has no counterpart in the result. */
@@ -105,7 +98,7 @@ static void apply_edges(struct links *links, const struct operand *operand, bool
         size_t count = edges_of(&operand->snapshot->rows[i], callers, &edges);
 
         for (size_t j = 0; j < count && operand->rows[i] != NO_ROW; j++) {
-            struct link link = {.owner = operand->rows[i], .figures = edges[j].figures};
+            struct call_link link = {.owner = operand->rows[i], .figures = edges[j].figures};
 
             if (map_row(operand, edges[j].row, &link.row))
                 links_apply(links, &link, operand->subtract);
@@ -114,19 +107,19 @@ static void apply_edges(struct links *links, const struct operand *operand, bool
 }
 
 /* A counting sort by owner. */
-static void hand_out_edges(struct snapshot *result, struct row *rows, const struct links *links,
-                           bool callers)
+void calls_hand_out(struct snapshot *result, struct row *rows, const struct call_link *links,
+                    size_t count, bool callers)
 {
-    struct edge *edges = arena_array(result->arena, struct edge, links->count);
+    struct edge *edges = arena_array(result->arena, struct edge, count);
     auto_free size_t *ends = xcalloc(result->row_count + 1, sizeof(*ends));
 
-    for (size_t i = 0; i < links->count; i++)
-        ends[links->items[i].owner + 1] += links->items[i].figures.count != 0;
+    for (size_t i = 0; i < count; i++)
+        ends[links[i].owner + 1] += links[i].figures.count != 0;
     for (size_t i = 0; i < result->row_count; i++)
         ends[i + 1] += ends[i];
-    for (const struct link *link = links->items; link < links->items + links->count; link++)
-        if (link->figures.count)
-            edges[ends[link->owner]++] = (struct edge){link->row, link->figures};
+    for (size_t i = 0; i < count; i++)
+        if (links[i].figures.count)
+            edges[ends[links[i].owner]++] = (struct edge){links[i].row, links[i].figures};
 
     for (size_t i = 0, start = 0; i < result->row_count; start = ends[i++]) {
         struct method *method = &rows[i].method;
@@ -154,7 +147,7 @@ static void combine_edges(struct snapshot *result, struct row *rows, const struc
 
     for (size_t i = 0; i < count; i++)
         apply_edges(&links, &operands[i], callers);
-    hand_out_edges(result, rows, &links, callers);
+    calls_hand_out(result, rows, links.items, links.count, callers);
 }
 
 static void apply_paths(struct links *links, const struct operand *operand)
@@ -165,8 +158,8 @@ static void apply_paths(struct links *links, const struct operand *operand)
     for (size_t i = 0; i < snapshot->path_count; i++) {
         const struct call_path *path = &snapshot->paths[i];
         bool root = path->parent == NO_PATH;
-        struct link link = {.owner = root ? NO_PATH : places[path->parent],
-                            .figures = path->figures};
+        struct call_link link = {.owner = root ? NO_PATH : places[path->parent],
+                                 .figures = path->figures};
         bool known = map_row(operand, path->row, &link.row) && (root || link.owner != NO_PATH);
 
         places[i] = known ? links_apply(links, &link, operand->subtract) : NO_PATH;

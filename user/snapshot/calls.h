@@ -10,6 +10,16 @@ struct operand {
     bool subtract;
 };
 
+/* An edge (`owner` is its method's row) or a path (`owner` is its parent). */
+struct call_link {
+    uint32_t owner;
+    uint32_t row;
+    struct call_figures figures;
+};
+
+/* Gives each method among `rows` the links that it owns and that had calls, as its edges. */
+void calls_hand_out(struct snapshot *result, struct row *rows, const struct call_link *links,
+                    size_t count, bool callers);
 void call_figures_combine(struct call_figures *into, const struct call_figures *from,
                           bool subtract);
 /* Gives the methods among `rows`, which are those of `result`, their edges, and `result` its paths.

@@ -50,3 +50,11 @@ void *vec_reserve(void *items, size_t count, size_t *capacity, size_t item_size)
     *capacity = *capacity ? *capacity * 2 : 4;
     return xrealloc(items, *capacity * item_size);
 }
+
+int compare_uint64(const void *left, const void *right)
+{
+    const uint64_t *a = left;
+    const uint64_t *b = right;
+
+    return (*a > *b) - (*a < *b);
+}

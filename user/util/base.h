@@ -22,6 +22,9 @@ void cleanup_close(const int *fd);
 /* CLOCK_MONOTONIC, the clock that the BPF programs read. */
 uint64_t now_ns(void);
 
+/* For qsort and bsearch. */
+int compare_uint64(const void *left, const void *right);
+
 /* A typed growable array; all zeros is empty. Pushing may move the items. */
 #define VEC(type)        \
     struct {             \
