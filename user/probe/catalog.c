@@ -1,5 +1,7 @@
 #include "probe/catalog.h"
 
+#include "util/log.h"
+
 void catalog_init(struct catalog *catalog, const struct spec *spec, uint32_t max_rows,
                   bool first_byte)
 {
@@ -130,6 +132,8 @@ void catalog_judge(struct image *image, const struct process *process, bool can_
             trust_judge(&image->calm, process, home->module, can_veto && image->watches_loader);
 
         if (verdict.trust < home->trust) {
+            log_debug("process %d limits return probes in %s: %s", process->pid,
+                      module_name(home->module), verdict.reason);
             free(home->distrust);
             home->trust = verdict.trust;
             home->distrust = xstrdup(verdict.reason);

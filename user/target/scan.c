@@ -169,6 +169,17 @@ static int add_executable(struct scan *scan, char **problem)
     return error;
 }
 
+/* What was read of a thread that has since exited or run another program may be of anything. */
+static bool still_runs_executable(struct scan *scan)
+{
+    auto_close int handle = procfs_open(scan->tid, "exe", O_PATH);
+    const char *fault;
+    struct module *module;
+
+    return handle >= 0 && get_module(scan, handle, &module, &fault) == 0 &&
+           module == scan->executable;
+}
+
 static int read_modules(struct scan *scan, char **problem)
 {
     auto_free char *maps = NULL;
@@ -187,7 +198,7 @@ static int read_modules(struct scan *scan, char **problem)
     }
     vec_free(&scan->regions);
     /* Between the two halves of an exec, or in the middle of an exit. */
-    if (scan->after.modules.items[0].is_expected)
+    if (scan->after.modules.items[0].is_expected || !still_runs_executable(scan))
         return -EAGAIN;
     return process_is_alive(scan->before) ? 0 : -ESRCH;
 }

@@ -3,6 +3,7 @@
 #include "target/procfs.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -77,6 +78,22 @@ Test(process, keeps_its_modules_after_it_has_exited)
     cr_expect_lt(process_refresh(shared_cache(), process), 0);
     cr_expect_str_eq(
         keep(process_symbolize(process, nm_address(target_path("finding-fixed"), "work"))), "work");
+}
+
+Test(process, is_never_misread_as_it_exits)
+{
+    for (int round = 0; round < 100; round++) {
+        struct child *target = fixture_start("target/finding-fixed");
+        struct process *process = open_process(target->pid);
+        size_t count = process->modules.count;
+
+        child_signal(target, SIGKILL);
+        while (process_refresh(shared_cache(), process) >= 0)
+            continue;
+        cr_assert(!process->has_generated_code && !process->unreadable, "%s", process->unreadable);
+        cr_assert_eq(process->modules.count, count);
+        child_wait(target);
+    }
 }
 
 Test(process, is_read_through_another_thread_once_the_main_one_has_exited)
