@@ -1,6 +1,8 @@
 /* Frames that exceptions, panics and cancellation leave, and stacks that are switched. */
 #include "checks.h"
 
+#include <signal.h>
+
 TestSuite(unwinding, .init = require_bpf);
 TestSuite(switching, .init = require_bpf);
 
@@ -103,11 +105,36 @@ Test(unwinding, exceptions_from_a_library_that_another_loads)
 
     struct json_object *report =
         time_unharmed(target, fixture_path("plan/throws.so"), "25", ARGV("passed"));
-    int64_t timed = get_int(find_metric(report, "passed"), "count");
+    struct json_object *row = find_metric(report, "passed");
 
-    /* Calls that come before the plan has changed are lost, and said to be. */
-    cr_expect(timed >= 100 && timed <= 175, "%s", show_json(report));
-    cr_expect_eq(timed + count_lost(report, NULL), 200, "%s", show_json(report));
+    /* A call is timed, or lost, or comes while the sites move, which marks the row. */
+    expect_between(row, "count", 100, 175);
+    cr_expect(get_int(row, "count") + count_lost(report, NULL) == 200 ||
+                  get_double(row, "observed") < 1,
+              "%s", show_json(report));
+}
+
+Test(unwinding, return_probes_hold_back_until_a_new_library_is_checked)
+{
+    /* A return probe that another test has on the same file would reach this process too. */
+    struct child *target =
+        await_ready(child_start(temp_copy(fixture_path("plan/loads-indirectly"), "loads")));
+    struct child *utally = utally_attach(target, "time", "passed");
+
+    child_signal(utally, SIGSTOP);
+    cr_expect_str_eq(fixture_ask(target, fixture_path("plan/throws.so")), "25");
+    child_signal(utally, SIGCONT);
+
+    struct json_object *report = utally_report(utally);
+
+    expect_calls(report, "passed", 100);
+    cr_expect_eq(count_lost(report, "loading"), 100, "%s", show_json(report));
+    await_condition(get_double(find_metric(utally_report(utally), "passed"), "observed") < 1);
+    cr_expect_str_eq(fixture_ask(target, fixture_path("plan/throws.so")), "25");
+    report = utally_finish(utally);
+    expect_calls(report, "passed", 275);
+    cr_expect_eq(count_lost(report, "unwound"), 25, "%s", show_json(report));
+    cr_expect_eq(count_lost(report, NULL), 125, "%s", show_json(report));
 }
 
 static void check_panics(const char *fixture)
