@@ -52,10 +52,9 @@ static bool belongs_to(const struct module *module, const struct image *debug)
 
 static bool adopt(struct module *module, int fd, const char *path)
 {
-    const char *problem;
-    struct image *image;
+    struct image *image = image_open_debug(fd);
 
-    if (fd < 0 || image_open(fd, &image, &problem))
+    if (!image)
         return false;
     if (!belongs_to(module, image)) {
         log_debug("%s is not of the same build as %s", path, module->path);
@@ -130,14 +129,13 @@ static bool decompress(struct span packed, int fd)
 struct image *debuginfo_mini(struct module *module)
 {
     struct span packed = image_contents(module->image, ".gnu_debugdata");
-    const char *problem;
     int fd;
 
     if (module->debug.mini || !packed.size)
         return module->debug.mini;
     fd = memfd_create("MiniDebugInfo", MFD_CLOEXEC);
     if (fd >= 0 && decompress(packed, fd))
-        image_open(fd, &module->debug.mini, &problem);
+        module->debug.mini = image_open_debug(fd);
     else
         cleanup_close(&fd);
     if (!module->debug.mini)

@@ -85,8 +85,6 @@ static const char *check_header(struct image *image)
     if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB ||
         header->e_machine != ARCH_ELF_MACHINE)
         return "is built for another machine; utally probes only " ARCH_NAME " programs";
-    if (header->e_type != ET_EXEC && header->e_type != ET_DYN)
-        return "is an ELF file, but neither an executable nor a shared library";
     if (header->e_phnum > IMAGE_MAX_SEGMENTS || (header->e_shoff && !header->e_shnum))
         return "has more than 1,024 segments or 65,279 sections, the most that utally reads";
     return NULL;
@@ -98,9 +96,6 @@ static bool read_segments(struct image *image, Elf *elf)
         GElf_Phdr segment;
 
         if (!gelf_getphdr(elf, i, &segment))
-            return false;
-        if (segment.p_type == PT_LOAD && segment.p_filesz &&
-            !file_range(image, segment.p_offset, segment.p_filesz).bytes)
             return false;
         vec_push(&image->segments, segment);
     }
@@ -144,18 +139,41 @@ static const char *read_image(struct image *image)
     return problem;
 }
 
+static const char *check_loadable(const struct image *image)
+{
+    if (image->header.e_type != ET_EXEC && image->header.e_type != ET_DYN)
+        return "is an ELF file, but neither an executable nor a shared library";
+    vec_each (segment, &image->segments) {
+        if (segment->p_type == PT_LOAD && segment->p_filesz &&
+            !file_range(image, segment->p_offset, segment->p_filesz).bytes)
+            return cut_short;
+    }
+    return NULL;
+}
+
+static struct image *open_image(int fd, bool must_load, const char **problem)
+{
+    struct image *image = xcalloc(1, sizeof(*image));
+
+    image->fd = fd;
+    *problem = read_image(image) ?: (must_load ? check_loadable(image) : NULL);
+    if (!*problem)
+        return image;
+    image_free(image);
+    return NULL;
+}
+
 int image_open(int fd, struct image **image, const char **problem)
 {
-    struct image *opened = xcalloc(1, sizeof(*opened));
+    *image = open_image(fd, true, problem);
+    return *image ? 0 : -ENOEXEC;
+}
 
-    opened->fd = fd;
-    *problem = read_image(opened);
-    if (*problem) {
-        image_free(opened);
-        return -ENOEXEC;
-    }
-    *image = opened;
-    return 0;
+struct image *image_open_debug(int fd)
+{
+    const char *problem;
+
+    return fd < 0 ? NULL : open_image(fd, false, &problem);
 }
 
 void image_free(struct image *image)

@@ -33,6 +33,11 @@ struct image {
 
 /* Takes `fd` over. On failure, `problem` completes a sentence that starts with the file's name. */
 int image_open(int fd, struct image **image, const char **problem);
+/*
+ * The same for a debug file, or NULL. It need not be loadable: eu-strip leaves it the program's
+ * segments without their bytes, and dwz writes a relocatable file.
+ */
+struct image *image_open_debug(int fd);
 void image_free(struct image *image);
 
 const GElf_Phdr *image_segment(const struct image *image, uint32_t type);

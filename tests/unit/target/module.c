@@ -160,6 +160,19 @@ Test(module, reads_member_offsets_from_dwarf)
     cr_expect_eq(offset_of(open_module(target_path("server")), "runtime.stack", "hi"), 8);
 }
 
+Test(module, reads_a_debug_file_that_is_smaller_than_the_segments_it_lists)
+{
+    const char *path = temp_copy(target_path("finding-static"), "app");
+    struct module *module;
+
+    require_program("eu-strip");
+    expect_exit(child_run("eu-strip", "-f", temp_path("app.debug"), path), 0, NULL);
+    module = open_module(path);
+    cr_expect_eq(find_one(NULL, module, "hidden").address,
+                 nm_address(target_path("finding-static"), "hidden"));
+    cr_expect_eq(offset_of(module, "point", "x"), 8);
+}
+
 Test(module, follows_dwarf_that_dwz_has_shared_but_never_into_a_fifo)
 {
     const char *first = temp_copy(target_path("finding-fixed"), "first");
