@@ -177,6 +177,25 @@ Test(finding, uses_a_build_id_inside_the_root_of_a_container)
     expect_hidden_counted(target, only_child(target));
 }
 
+Test(finding, finds_shared_dwarf_by_its_build_id)
+{
+    struct child *target;
+    struct child *utally;
+    const char *id;
+
+    require_program("dwz");
+    shell(textf("cp %s app; cp app twin; dwz -m shared -M absent app twin",
+                target_path("finding-static")));
+    id = build_id(temp_path("shared"));
+    shell(textf("d=usr/lib/debug/.build-id/%.2s; mkdir -p $d; mv shared $d/%s.debug", id, id + 2));
+    target = await_ready(
+        child_start("unshare", "--mount", "--pid", "--fork", "chroot", temp_dir(), "/app"));
+    utally = utally_start("count", "work", "--where", "offsetof(point, x) == 8", "-p",
+                          only_child(target), "--budget", "off");
+    fixture_ask(target, "all 100");
+    expect_calls(utally_finish(utally), "work", 100);
+}
+
 /* Answers debuginfod's one request from a folder, on a loopback port that it prints. */
 static struct child *start_symbol_server(const char **url)
 {

@@ -36,42 +36,65 @@ static bool has_checksum(const struct image *image, uint64_t checksum)
     return sum == checksum;
 }
 
-static bool belongs_to(const struct module *module, const struct image *debug)
-{
-    struct span link = image_contents(module->image, ".gnu_debuglink");
-    struct span wanted = image_build_id(module->image);
-    struct span id = image_build_id(debug);
+/* What shows that a debug file is the right one. */
+struct wanted {
+    struct module *module;
+    struct span id;
+    struct span link; /* ends with a checksum, for when either file has no id */
+};
 
-    if (debug->status.st_ino == module->image->status.st_ino &&
-        debug->status.st_size == module->image->status.st_size)
-        return false;
-    if (wanted.size && id.size)
-        return id.size == wanted.size && memcmp(id.bytes, wanted.bytes, id.size) == 0;
-    return link.size && has_checksum(debug, span_number(link, link.size - 4, 4));
+static struct wanted own_file(struct module *module)
+{
+    return (struct wanted){module, image_build_id(module->image),
+                           image_contents(module->image, ".gnu_debuglink")};
 }
 
-static bool adopt(struct module *module, int fd, const char *path)
+static bool fits(struct wanted wanted, const struct image *debug)
+{
+    const struct stat *own = &wanted.module->image->status;
+    struct span id = image_build_id(debug);
+
+    if (debug->status.st_ino == own->st_ino && debug->status.st_size == own->st_size)
+        return false;
+    if (wanted.id.size && id.size)
+        return id.size == wanted.id.size && memcmp(id.bytes, wanted.id.bytes, id.size) == 0;
+    return wanted.link.size &&
+           has_checksum(debug, span_number(wanted.link, wanted.link.size - 4, 4));
+}
+
+static struct image *open_fitting(struct wanted wanted, int fd, const char *path)
 {
     struct image *image = image_open_debug(fd);
 
-    if (!image)
-        return false;
-    if (!belongs_to(module, image)) {
-        log_debug("%s is not of the same build as %s", path, module->path);
-        image_free(image);
-        return false;
+    if (!image || fits(wanted, image))
+        return image;
+    log_debug("%s is not of the same build as %s", path, wanted.module->path);
+    image_free(image);
+    return NULL;
+}
+
+static struct image *open_path(struct wanted wanted, const char *path)
+{
+    pid_t pid = wanted.module->seen_in;
+    struct image *image =
+        pid ? open_fitting(wanted, procfs_open_regular_in_root(pid, path), path) : NULL;
+
+    return image ?: open_fitting(wanted, procfs_open_regular_in_root(0, path), path);
+}
+
+static bool adopt(struct module *module, struct image *image, const char *path)
+{
+    if (image) {
+        module->debug.separate = image;
+        module->debug.path = module_intern(module, path);
     }
-    module->debug.separate = image;
-    module->debug.path = module_intern(module, path);
-    return true;
+    return image;
 }
 
 /* Frees `path`. */
 static bool try_path(struct module *module, char *path)
 {
-    bool found = (module->seen_in &&
-                  adopt(module, procfs_open_regular_in_root(module->seen_in, path), path)) ||
-                 adopt(module, procfs_open_regular_in_root(0, path), path);
+    bool found = adopt(module, open_path(own_file(module), path), path);
 
     free(path);
     return found;
@@ -177,28 +200,41 @@ bool debuginfo_can_fetch(struct module *module)
            !debuginfo_separate(module);
 }
 
+static struct image *fetch(struct wanted wanted, char **path)
+{
+    int fd = download(wanted.id, path);
+
+    if (fd < 0)
+        log_debug("debuginfod has nothing for %s: %s", wanted.module->path, strerror(-fd));
+    return open_fitting(wanted, fd, *path);
+}
+
 bool debuginfo_fetch(struct module *module)
 {
     auto_free char *path = NULL;
-    int fd;
+    struct image *image;
 
     if (!debuginfo_can_fetch(module))
         return false;
     module->debug.asked_server = true;
-    fd = download(image_build_id(module->image), &path);
-    if (fd < 0)
-        log_debug("debuginfod has nothing for %s: %s", module->path, strerror(-fd));
-    return adopt(module, fd, path);
+    image = fetch(own_file(module), &path);
+    return adopt(module, image, path);
 }
 
-int debuginfo_open_shared(struct module *module, const char *path, struct span build_id)
+struct image *debuginfo_open_shared(struct module *module, const char *path, struct span build_id)
 {
+    const struct wanted wanted = {.module = module, .id = build_id};
+    const char *id = module_spell_id(module, build_id);
     const char *beside = module->debug.separate ? module->debug.path : module->path;
-    auto_free char *full =
-        xasprintf("%.*s%s", *path == '/' ? 0 : (int)(lbasename(beside) - beside), beside, path);
-    int fd = procfs_open_regular_in_root(module->seen_in, full);
 
-    if (fd < 0)
-        fd = procfs_open_regular_in_root(0, full);
-    return fd < 0 && has_server() && build_id.size ? download(build_id, NULL) : fd;
+    if (!id)
+        return NULL;
+
+    auto_free char *indexed = build_id_path(id);
+    auto_free char *named =
+        xasprintf("%.*s%s", *path == '/' ? 0 : (int)(lbasename(beside) - beside), beside, path);
+    auto_free char *cached = NULL;
+
+    return open_path(wanted, indexed)
+               ?: open_path(wanted, named) ?: (has_server() ? fetch(wanted, &cached) : NULL);
 }

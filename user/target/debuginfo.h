@@ -7,8 +7,8 @@
 struct image *debuginfo_separate(struct module *module);
 /* The MiniDebugInfo inside it, or NULL. */
 struct image *debuginfo_mini(struct module *module);
-/* Opens the file into which dwz moved DWARF that the module shares with others. */
-int debuginfo_open_shared(struct module *module, const char *path, struct span build_id);
+/* The file into which dwz moved DWARF that the module shares, or NULL. The caller frees it. */
+struct image *debuginfo_open_shared(struct module *module, const char *path, struct span build_id);
 
 /* Whether debuginfo_fetch would ask a server: only once, and only if DEBUGINFOD_URLS is set. */
 bool debuginfo_can_fetch(struct module *module);

@@ -97,6 +97,8 @@ struct module {
 int module_adopt(int fd, const char *path, struct module **module, const char **problem);
 /* A copy that lives as long as the module. Equal texts share one. */
 const char *module_intern(struct module *module, const char *text);
+/* A build id in hexadecimal, interned. NULL if it is too short or too long to be one. */
+const char *module_spell_id(struct module *module, struct span id);
 
 /* The outcome of a slow search, kept because each new process asks the same questions. */
 struct outcome {

@@ -37,12 +37,10 @@ static bool unpacks_within_limit(const struct image *image)
 }
 
 /* libelf writes to the section headers when it unpacks a section, so it gets a private mapping. */
-static bool open_data(struct debug_data *data, int fd)
+static bool open_data(struct debug_data *data, const struct image *image)
 {
-    struct stat status;
-
-    if (fd < 0 || fstat(fd, &status) || (uint64_t)status.st_size > IMAGE_MAX_BYTES ||
-        mapping_open(&data->mapping, fd, (size_t)status.st_size, true))
+    if (!unpacks_within_limit(image) ||
+        mapping_open(&data->mapping, image->fd, image->mapping.size, true))
         return false;
     data->elf = elf_memory((char *)data->mapping.bytes, data->mapping.size);
     data->dwarf = data->elf ? dwarf_begin_elf(data->elf, DWARF_C_READ, NULL) : NULL;
@@ -164,14 +162,20 @@ static bool link_shared(struct module *module, const struct image *image, Dwarf 
 {
     struct span link = image_contents(image, ".gnu_debugaltlink");
     const char *path = span_string(link, 0);
-    auto_close int fd = -1;
+    struct image *file;
+    bool is_open;
 
+    /* libdw would look for what DWARF 5 puts in a supplementary file in this one. */
+    if (image_section(image, ".debug_sup"))
+        return false;
     if (!link.bytes) {
         dwarf_setalt(dwarf, dwarf);
         return true;
     }
-    fd = debuginfo_open_shared(module, path, span_from(link, strlen(path) + 1));
-    if (!open_data(shared, fd))
+    file = debuginfo_open_shared(module, path, span_from(link, strlen(path) + 1));
+    is_open = file && open_data(shared, file);
+    image_free(file);
+    if (!is_open)
         return false;
     dwarf_setalt(dwarf, shared->dwarf);
     dwarf_setalt(shared->dwarf, shared->dwarf);
@@ -195,7 +199,7 @@ static int search_module(struct module *module, struct query *query)
         debuginfo_fetch(module);
         image = debuginfo_separate(module);
     }
-    if (has_dwarf(image) && unpacks_within_limit(image) && open_data(&own, image->fd) &&
+    if (has_dwarf(image) && open_data(&own, image) &&
         link_shared(module, image, own.dwarf, &shared))
         error = search_units(query, own.dwarf) || search_units(query, shared.dwarf) ? 0 : -ENOENT;
     close_data(&own);

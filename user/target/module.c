@@ -112,9 +112,8 @@ int module_fd(const struct module *module)
     return module->image->fd;
 }
 
-const char *module_build_id(struct module *module)
+const char *module_spell_id(struct module *module, struct span id)
 {
-    struct span id = image_build_id(module->image);
     char text[2 * MAX_BUILD_ID_BYTES + 1];
 
     if (id.size < 2 || id.size > MAX_BUILD_ID_BYTES)
@@ -122,6 +121,11 @@ const char *module_build_id(struct module *module)
     for (size_t i = 0; i < id.size; i++)
         (void)snprintf(text + 2 * i, 3, "%02x", id.bytes[i]);
     return module_intern(module, text);
+}
+
+const char *module_build_id(struct module *module)
+{
+    return module_spell_id(module, image_build_id(module->image));
 }
 
 const uint8_t *module_bytes(const struct module *module, uint64_t address, size_t *available)

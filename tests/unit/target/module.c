@@ -173,17 +173,43 @@ Test(module, reads_a_debug_file_that_is_smaller_than_the_segments_it_lists)
     cr_expect_eq(offset_of(module, "point", "x"), 8);
 }
 
-Test(module, follows_dwarf_that_dwz_has_shared_but_never_into_a_fifo)
+/* Moves the DWARF that a fixture shares with itself to `shared`, and returns what is left of it. */
+static const char *share_dwarf(const char *fixture, const char *shared, const char *option)
 {
-    const char *first = temp_copy(target_path("finding-fixed"), "first");
-    const char *second = temp_copy(target_path("finding-based"), "second");
+    const char *first = temp_copy(target_path(fixture), textf("%s-first", shared));
+    const char *second = temp_copy(target_path(fixture), textf("%s-second", shared));
 
     require_program("dwz");
-    expect_exit(child_run("dwz", "-m", temp_path("shared"), first, second), 0, NULL);
+    expect_exit(child_run("dwz", option, "-m", temp_path(shared), first, second), 0, NULL);
+    return first;
+}
+
+Test(module, follows_dwarf_that_dwz_has_shared_but_never_into_a_fifo)
+{
+    const char *first = share_dwarf("finding-fixed", "shared", "--quiet");
+
     cr_expect_eq(offset_of(open_module(first), "shape", "corner.x"), 16);
     cr_assert_eq(unlink(temp_path("shared")), 0);
     cr_assert_eq(mkfifo(temp_path("shared"), 0600), 0);
     cr_expect_eq(offset_of(open_module(first), "shape", "corner.x"), -ENODATA);
+}
+
+Test(module, refuses_shared_dwarf_of_another_build)
+{
+    const char *first = share_dwarf("finding-fixed", "shared", "--relative");
+
+    cr_expect_eq(offset_of(open_module(first), "point", "x"), 8);
+    share_dwarf("names", "other", "--relative");
+    cr_assert_eq(rename(temp_path("other"), temp_path("shared")), 0);
+    cr_expect_eq(offset_of(open_module(first), "point", "x"), -ENODATA);
+    cr_expect_eq(offset_of(open_module(first), "shop::Parser", "tag"), -ENODATA);
+}
+
+Test(module, leaves_dwarf_with_a_supplementary_file_unread)
+{
+    const char *first = share_dwarf("finding-fixed", "shared", "--dwarf-5");
+
+    cr_expect_eq(offset_of(open_module(first), "point", "x"), -ENODATA);
 }
 
 Test(module, finds_symbols_that_were_split_off)
