@@ -23,6 +23,11 @@ $(call fixture_variant,target/variables-pic,target/variables.c target/variables_
 $(call fixture_variant,target/variables-fixed,target/variables.c target/variables_twin.c,gcc \
 	-no-pie -fno-pie)
 
+layouts_variant = $(call fixture_variant,target/layouts-$(1),target/layouts.cc target/layouts_home.cc,$(2))
+$(call layouts_variant,gcc,g++)
+$(call layouts_variant,gcc-units,g++ -fdebug-types-section)
+$(call layouts_variant,clang-units,$(CLANG) --driver-mode=g++ -gdwarf-4 -fdebug-types-section)
+
 STRIPPED := $(addprefix finding-,bare debuglink mini)
 $(STRIPPED:%=$(FINDING)/%): $(FINDING)/finding-%: tests/fixtures/target/strip $(FINDING)/finding
 	$(call say,STRIP)
@@ -45,7 +50,8 @@ FINDING_FIXTURES := $(addprefix target/,finding $(STRIPPED) \
 	$(addprefix finding-,fixed static static-pie lld based musl) \
 	libplugin.so.1 libbased.so libheadless.so names markers server server-stripped crate crate-v0)
 
-$(call test_needs,unit-target,$(FINDING_FIXTURES) idle32)
+$(call test_needs,unit-target,$(FINDING_FIXTURES) idle32 \
+	$(addprefix target/layouts-,gcc gcc-units clang-units))
 $(call test_needs,e2e-finding,$(FINDING_FIXTURES) $(addprefix target/variables,-pic -fixed) \
 	target/variables)
 $(call test_needs,e2e-following,target/finding target/finding-fixed target/libplugin.so.1)

@@ -1,5 +1,6 @@
 /* The offsets of members in structures and classes, from DWARF. */
 #include "target/debuginfo.h"
+#include "util/buffer.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -7,6 +8,7 @@
 
 #define MAX_DEPTH 32
 #define MAX_STEPS 100000 /* through one type's members and bases, which may form a cycle */
+#define MAX_LOOKUPS 64   /* of types that are only declared where they are used */
 #define MAX_UNPACKED_BYTES (4ULL << 30)
 
 struct debug_data {
@@ -16,11 +18,19 @@ struct debug_data {
 };
 
 struct query {
+    Dwarf *own;
+    Dwarf *shared;
     const char *type;
-    const char *member;
+    const char *member; /* or NULL, to find only the definition */
+    Dwarf_Die definition;
     uint64_t offset;
     unsigned steps;
+    unsigned lookups;
 };
+
+static bool search(struct query *query);
+static bool find_member(struct query *query, Dwarf_Die *type, const char *path, uint64_t base,
+                        int depth);
 
 static bool unpacks_within_limit(const struct image *image)
 {
@@ -54,19 +64,66 @@ static void close_data(struct debug_data *data)
     mapping_close(&data->mapping);
 }
 
-static const char *name_of(Dwarf_Die *die)
-{
-    const char *name = dwarf_diename(die);
-
-    return name ? name : "";
-}
-
-static bool type_of(Dwarf_Die *die, Dwarf_Die *type)
+static bool follow(Dwarf_Die *die, unsigned name, Dwarf_Die *result)
 {
     Dwarf_Attribute attribute;
 
-    return dwarf_formref_die(dwarf_attr(die, DW_AT_type, &attribute), type) &&
-           dwarf_peel_type(type, type) == 0;
+    return dwarf_formref_die(dwarf_attr(die, name, &attribute), result);
+}
+
+/* What stands in for a type that has a unit of its own may hold nothing but a signature. */
+static const char *name_of(Dwarf_Die *die)
+{
+    const char *name = dwarf_diename(die);
+    Dwarf_Die type;
+
+    if (!name && follow(die, DW_AT_signature, &type))
+        name = dwarf_diename(&type);
+    return name ? name : "";
+}
+
+/* With its scopes. An entry has no link to its parent, so they are found from the top down. */
+static const char *full_name(Dwarf_Die *die, struct buffer *name)
+{
+    Dwarf_Die scope;
+    Dwarf_Die next;
+
+    name->size = 0;
+    if (!dwarf_diecu(die, &scope, NULL, NULL))
+        return "";
+    for (int depth = 0; depth < MAX_DEPTH && dwarf_child(&scope, &scope) == 0; depth++) {
+        while (dwarf_siblingof(&scope, &next) == 0 && next.addr <= die->addr)
+            scope = next;
+        buffer_puts(name, name_of(&scope));
+        if (scope.addr == die->addr)
+            return buffer_string(name);
+        buffer_puts(name, "::");
+    }
+    return "";
+}
+
+/*
+ * Goes past typedefs and qualifiers to the entry that has the members. That may be in another unit:
+ * a class with virtual functions is described only in the one that has its virtual table.
+ */
+static bool define(struct query *query, Dwarf_Die *type)
+{
+    struct query lookup = {.own = query->own, .shared = query->shared};
+    auto_buffer struct buffer name = {0};
+
+    if (dwarf_peel_type(type, type) ||
+        (dwarf_hasattr(type, DW_AT_signature) && !follow(type, DW_AT_signature, type)))
+        return false;
+    if (!dwarf_hasattr(type, DW_AT_declaration))
+        return true;
+    if (query->lookups == MAX_LOOKUPS)
+        return false;
+    query->lookups++;
+    lookup.type = full_name(type, &name);
+    if (!search(&lookup))
+        return false;
+    *type = lookup.definition;
+    return true;
 }
 
 /* Fails for a bit field or a virtual base. The members of a union have no location. */
@@ -88,9 +145,9 @@ static bool location_of(Dwarf_Die *member, uint64_t *offset)
     return true;
 }
 
-/* `path` is a member, or several joined by dots. Bases and nameless members are looked into. */
-static bool find_member(struct query *query, Dwarf_Die *type, const char *path, uint64_t base,
-                        int depth)
+/* Among the members or the bases, as `tag` says. Those with no name are looked into. */
+static bool find_among(struct query *query, Dwarf_Die *type, int tag, const char *path,
+                       uint64_t base, int depth)
 {
     size_t length = strcspn(path, ".");
     Dwarf_Die child;
@@ -99,21 +156,27 @@ static bool find_member(struct query *query, Dwarf_Die *type, const char *path, 
          !end && query->steps++ < MAX_STEPS; end = dwarf_siblingof(&child, &child)) {
         const char *name = name_of(&child);
         bool is_named = *name && strncmp(name, path, length) == 0 && !name[length];
-        int tag = dwarf_tag(&child);
         Dwarf_Die inner;
         uint64_t offset;
 
-        if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) || (*name && !is_named) ||
-            !location_of(&child, &offset))
+        if (dwarf_tag(&child) != tag || (*name && !is_named) || !location_of(&child, &offset))
             continue;
         query->offset = base + offset;
         if ((is_named && !path[length]) ||
-            (type_of(&child, &inner) &&
+            (follow(&child, DW_AT_type, &inner) && define(query, &inner) &&
              find_member(query, &inner, is_named ? path + length + 1 : path, base + offset,
                          depth + 1)))
             return true;
     }
     return false;
+}
+
+/* `path` is a member, or several joined by dots. A type's own members hide those of its bases. */
+static bool find_member(struct query *query, Dwarf_Die *type, const char *path, uint64_t base,
+                        int depth)
+{
+    return find_among(query, type, DW_TAG_member, path, base, depth) ||
+           find_among(query, type, DW_TAG_inheritance, path, base, depth);
 }
 
 static bool is_scope(int tag)
@@ -123,22 +186,45 @@ static bool is_scope(int tag)
 }
 
 /* Units that share a type's name may define it differently, so the first with the member wins. */
-static bool find_type(struct query *query, Dwarf_Die *scope, const char *path)
+static bool try_type(struct query *query, Dwarf_Die type)
 {
+    if (dwarf_hasattr(&type, DW_AT_declaration))
+        return false;
+    if (!query->member) {
+        query->definition = type;
+        return dwarf_tag(&type) != DW_TAG_typedef;
+    }
+    if (define(query, &type) && find_member(query, &type, query->member, 0, 0))
+        return true;
+    /* Hundreds of units may repeat the type, and a lookup may read them all. */
+    if (query->lookups)
+        query->lookups = MAX_LOOKUPS;
+    return false;
+}
+
+static bool find_type(struct query *query, Dwarf_Die *scope, const char *path, bool may_be_moved)
+{
+    auto_buffer struct buffer text = {0};
+    Dwarf_Die declaration;
     Dwarf_Die child;
-    Dwarf_Die type;
 
     for (int end = dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child)) {
         int tag = dwarf_tag(&child);
         const char *name = is_scope(tag) || tag == DW_TAG_typedef ? name_of(&child) : "";
-        size_t length = strlen(name);
+        size_t length;
 
+        /* GCC declares the one type of a type unit in its scopes, and defines it at the top. */
+        if (may_be_moved && *name && follow(&child, DW_AT_specification, &declaration)) {
+            name = full_name(&declaration, &text);
+            may_be_moved = false;
+        }
+        length = strlen(name);
         if (!length || strncmp(name, path, length) != 0)
             continue;
-        if (strncmp(path + length, "::", 2) == 0 && find_type(query, &child, path + length + 2))
+        if (strncmp(path + length, "::", 2) == 0 &&
+            find_type(query, &child, path + length + 2, false))
             return true;
-        if (!path[length] && dwarf_peel_type(&child, &type) == 0 &&
-            find_member(query, &type, query->member, 0, 0))
+        if (!path[length] && try_type(query, child))
             return true;
     }
     return false;
@@ -150,10 +236,15 @@ static bool search_units(struct query *query, Dwarf *dwarf)
     Dwarf_Die root;
 
     while (dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0) {
-        if (root.addr && find_type(query, &root, query->type))
+        if (root.addr && find_type(query, &root, query->type, true))
             return true;
     }
     return false;
+}
+
+static bool search(struct query *query)
+{
+    return search_units(query, query->own) || search_units(query, query->shared);
 }
 
 /* Left to itself, libdw would open whatever the link names, with no care for FIFOs or roots. */
@@ -200,8 +291,11 @@ static int search_module(struct module *module, struct query *query)
         image = debuginfo_separate(module);
     }
     if (has_dwarf(image) && open_data(&own, image) &&
-        link_shared(module, image, own.dwarf, &shared))
-        error = search_units(query, own.dwarf) || search_units(query, shared.dwarf) ? 0 : -ENOENT;
+        link_shared(module, image, own.dwarf, &shared)) {
+        query->own = own.dwarf;
+        query->shared = shared.dwarf;
+        error = search(query) ? 0 : -ENOENT;
+    }
     close_data(&own);
     close_data(&shared);
     return error;

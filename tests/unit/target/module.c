@@ -160,6 +160,26 @@ Test(module, reads_member_offsets_from_dwarf)
     cr_expect_eq(offset_of(open_module(target_path("server")), "runtime.stack", "hi"), 8);
 }
 
+Test(module, finds_members_of_types_that_another_unit_defines)
+{
+    for (const char *const *name = ARGV("layouts-gcc", "layouts-gcc-units", "layouts-clang-units");
+         *name; name++) {
+        struct module *module = open_module(target_path(*name));
+
+        /* The base with a virtual table comes first. */
+        cr_expect_eq(offset_of(module, "shop::Item", "id"), 8, "%s", *name);
+        cr_expect_eq(offset_of(module, "shop::Item", "value"), 20, "%s", *name);
+        cr_expect_eq(offset_of(module, "shop::Alias", "inner.second"), 32, "%s", *name);
+        cr_expect_eq(offset_of(module, "shop::Item", "held.id"), 48, "%s", *name);
+        cr_expect_eq(offset_of(module, "shop::Item", "tag"), 56, "%s", *name);
+        cr_expect_eq(offset_of(module, "shop::Item::Inner", "second"), 8, "%s", *name);
+        cr_expect_eq(offset_of(module, "other::Twin", "size"), 16, "%s", *name);
+        cr_expect_eq(offset_of(module, "Twin", "size"), 0, "%s", *name);
+        cr_expect_eq(offset_of(module, "Twin", "second"), -ENOENT, "%s", *name);
+        cr_expect_eq(offset_of(module, "shop::Item", "absent"), -ENOENT, "%s", *name);
+    }
+}
+
 Test(module, reads_a_debug_file_that_is_smaller_than_the_segments_it_lists)
 {
     const char *path = temp_copy(target_path("finding-static"), "app");
