@@ -21,8 +21,13 @@ static struct symbol_table table_in(const struct image *image, const char *sourc
 
     if (!section || section->header.sh_link >= image->sections.count)
         return (struct symbol_table){0};
-    return (struct symbol_table){image, section->contents,
-                                 image->sections.items[section->header.sh_link].contents, source};
+
+    const struct image_section *names = &image->sections.items[section->header.sh_link];
+
+    /* Tables are read in place, where packed bytes would pass for symbols. */
+    if ((section->header.sh_flags | names->header.sh_flags) & SHF_COMPRESSED)
+        return (struct symbol_table){0};
+    return (struct symbol_table){image, section->contents, names->contents, source};
 }
 
 static bool has_table(const struct module *module, enum table_kind kind)

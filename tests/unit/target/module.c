@@ -125,6 +125,17 @@ Test(module, knows_imports_and_their_slots)
     cr_expect_null(module_import_at(module, 8));
 }
 
+Test(module, takes_a_compressed_symbol_table_for_none)
+{
+    require_program("eu-elfcompress");
+    for (const char *const *section = ARGV(".symtab", ".strtab"); *section; section++) {
+        const char *path = temp_copy(target_path("finding"), *section);
+
+        expect_exit(child_run("eu-elfcompress", "--type=zlib", "--name", *section, path), 0, NULL);
+        cr_expect_str_eq(module_symbol_sources(open_module(path)), ".dynsym");
+    }
+}
+
 Test(module, needs_no_section_headers)
 {
     struct module *module = open_module(target_path("libheadless.so"));
