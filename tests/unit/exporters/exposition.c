@@ -231,7 +231,8 @@ Test(exposition, bounds_the_number_of_series)
     const char *many = page_of(held(sample_large(METRIC_TIMER, EXPOSITION_HISTOGRAMS + 3)));
 
     cr_expect_eq(count_matches(one, "_bucket{"), 59);
-    cr_expect_eq(count_matches(many, "_bucket{"), 59 * EXPOSITION_HISTOGRAMS);
+    cr_expect_eq(count_matches(many, "_bucket{"), 59 * EXPOSITION_HISTOGRAMS + 3);
+    cr_expect_eq(count_matches(many, ",le=\"+Inf\"}"), EXPOSITION_HISTOGRAMS + 3);
     cr_expect_eq(count_matches(many, "_count{"), EXPOSITION_HISTOGRAMS + 3);
     cr_expect_eq(series_value(many, "utally_bucketless_rows"), 3);
 }

@@ -113,11 +113,13 @@ static void put_buckets(const struct page *page, struct family *family, const st
 {
     const struct histogram *histogram = series->histogram;
     struct buffer *text = &family->text;
-    struct bounds bounds;
+    struct bounds bounds = {0};
     uint64_t below = 0;
     size_t next = 0;
 
-    bounds_choose(&histogram->layout, series->unit && strcmp(series->unit, "ns") == 0, &bounds);
+    /* Past the limit there is only +Inf, which the format requires. */
+    if (page->histograms <= EXPOSITION_HISTOGRAMS)
+        bounds_choose(&histogram->layout, series->unit && strcmp(series->unit, "ns") == 0, &bounds);
     for (size_t i = 0; i <= bounds.count; i++) {
         start_sample(page, family, "_bucket");
         buffer_puts(text, ",le=\"");
@@ -146,8 +148,8 @@ static void put_series(struct page *page, const struct series *series)
         put_sample(page, family, "", series->value, &unit);
         return;
     }
-    if (++page->histograms <= EXPOSITION_HISTOGRAMS)
-        put_buckets(page, family, series, &unit);
+    page->histograms++;
+    put_buckets(page, family, series, &unit);
     put_sample(page, family, "_sum", series_sum(series->histogram), &unit);
     put_sample(page, family, "_count", series->histogram->count, &plain);
 }

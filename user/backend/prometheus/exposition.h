@@ -4,7 +4,7 @@
 #include "snapshot/snapshot.h"
 #include "util/buffer.h"
 
-/* Histograms past this many have a sum and a count but no buckets. */
+/* Histograms past this many have a sum and a count but no bucket other than +Inf. */
 #define EXPOSITION_HISTOGRAMS 4096
 
 /* `textfile`, unless NULL, is the value of a label of that name on every series. */
