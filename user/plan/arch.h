@@ -85,6 +85,7 @@ struct instruction {
     uint8_t pace;      /* enum pace */
     uint8_t condition; /* of a branch, as in a plan_site; SITE_ALWAYS if it has no such form */
     bool stores;
+    bool is_hint;        /* it names memory, but never waits for it */
     bool is_implausible; /* no compiler emits it: these bytes are more likely data */
 };
 

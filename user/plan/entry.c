@@ -40,8 +40,10 @@ static const char *changes_figures(const struct walk *walk, const struct node *n
     if (code->control == CONTROL_SYSCALL &&
         (walk->request->needs_exit || trace_syscall(walk->flow, node) != SYSCALL_PROMPT))
         return "it makes a system call";
-    /* Go tests for nil by faulting. */
-    if (code->pace == PACE_TRAPS || (walk->is_go && depth_uses_pointer(node)))
+    /* Go tests for nil by faulting, and a timer risks missing a fault only to save a step. */
+    if (code->pace == PACE_TRAPS ||
+        ((walk->is_go || (walk->request->needs_exit && walk->emulated)) &&
+         depth_uses_pointer(node)))
         return "an instruction may fault";
     /* There is no choice but to pass an instruction that cannot be probed. */
     if (code->pace == PACE_SLOW && walk->request->needs_exit && walk->first_safe)

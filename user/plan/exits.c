@@ -1,15 +1,15 @@
 /*
  * Chooses the instructions that stand for a function's returns, where it gets no return probe.
  *
- * The kernel single-steps a return. So each is covered, where it can be, by emulated instructions
- * on all the ways to it: the tail that follows them must be short and touch only the stack. A
- * branch covers one of its arms, but traps on both. Such a branch is wasteful if its other arm is
- * ordinary code, and pays only if there are few and they leave nothing to single-step.
+ * The kernel single-steps a return. So each is covered, on as many of the ways to it as can be, by
+ * emulated instructions: the tail that follows them must be short, and use only memory that is at
+ * hand. A branch covers one of its arms, but traps on both. Such a branch is wasteful if its other
+ * arm is ordinary code, and pays only if there are few.
  */
 #include "plan/planner.h"
 
 #define MAX_TAIL 24
-#define MAX_WASTEFUL 2
+#define MAX_WASTEFUL 6
 #define MAX_FOLLOWED 32
 
 struct cover {
@@ -18,17 +18,17 @@ struct cover {
     const struct node *entry; /* NULL, or a site that traps anyway and that no exit may precede */
     site_list *sites;
     unsigned wasteful_left;
-    bool may_step;
 };
 
 typedef VEC(uint64_t) address_list;
 
-static bool is_quick(const struct node *node)
+static bool is_quick(struct flow *flow, const struct node *node)
 {
     const struct instruction *code = &node->code;
 
     return (code->control == CONTROL_NEXT || (code->control == CONTROL_JUMP && code->target)) &&
-           code->pace == PACE_QUICK && node->departure == DEPARTS_NOT && !depth_uses_pointer(node);
+           code->pace == PACE_QUICK && node->departure == DEPARTS_NOT &&
+           !touch_is_first(flow, node);
 }
 
 /* Whether a site before `node` sees what one after it sees. */
@@ -38,13 +38,14 @@ static bool can_precede(const struct cover *cover, const struct node *node)
 
     if (request->needs_retval && node->code.writes & REGISTER_BIT(CPU_RETURN_VALUE))
         return false;
-    return is_quick(node) && !(request->reads_memory_at_exit && depth_stores_outside(node));
+    return is_quick(cover->flow, node) &&
+           !(request->reads_memory_at_exit && depth_stores_outside(node));
 }
 
 /* Whether the code at `node` soon returns, or ends the process. */
-static bool ends_soon(const struct flow *flow, const struct node *node)
+static bool ends_soon(struct flow *flow, const struct node *node)
 {
-    for (unsigned steps = 0; node && is_quick(node) && steps < MAX_TAIL; steps++)
+    for (unsigned steps = 0; node && is_quick(flow, node) && steps < MAX_TAIL; steps++)
         node = flow_successor(flow, node, node->code.target ? EDGE_TAKEN : EDGE_NEXT);
     if (!node || node->code.control == CONTROL_RETURN || node->code.control == CONTROL_STOP)
         return true;
@@ -120,49 +121,34 @@ static bool cover_sources(struct cover *cover, const struct node *node, unsigned
 static bool cover_node(struct cover *cover, const struct node *node, unsigned length)
 {
     size_t first = cover->sites->count;
+    unsigned wasteful_left = cover->wasteful_left;
 
     if (is_cheap(cover, node))
         return add_site(cover, node, SITE_ALWAYS);
     if (cover_sources(cover, node, length))
         return true;
     cover->sites->count = first;
-    return cover->may_step &&
-           site_is_safe(&node->code, false, cover->request->long_nops_emulated) &&
+    cover->wasteful_left = wasteful_left;
+    return site_is_safe(&node->code, false, cover->request->long_nops_emulated) &&
            add_site(cover, node, SITE_ALWAYS);
-}
-
-static bool cover_returns(struct cover *cover, bool may_move)
-{
-    const struct flow *flow = cover->flow;
-    size_t first = cover->sites->count;
-
-    vec_each (node, &flow->nodes) {
-        if (node->departure != DEPARTS_RETURN)
-            continue;
-        /* A return with the stack elsewhere ends the call that is open there, not this one. */
-        if (may_move && node->depth == 0 && cover_node(cover, node, 0))
-            continue;
-        if (!cover->may_step ||
-            !site_add_on_transfer(cover->sites, flow, node, SITE_EXIT, cover->request)) {
-            cover->sites->count = first;
-            return false;
-        }
-    }
-    return true;
 }
 
 static const char *add_returns(site_list *sites, struct flow *flow, const struct node *entry,
                                const struct plan_request *request)
 {
-    struct cover cheap = {flow, request, entry, sites, MAX_WASTEFUL, false};
-    struct cover mixed = {flow, request, entry, sites, 0, true};
+    struct cover cover = {flow, request, entry, sites, MAX_WASTEFUL};
     bool may_move = !request->first_byte && flow->wild_depth == INT32_MAX;
 
     if (flow->fault)
         return flow->fault;
-    if (cover_returns(&cheap, may_move) || cover_returns(&mixed, may_move))
-        return NULL;
-    return "the kernel cannot probe one of its returns";
+    vec_each (node, &flow->nodes) {
+        /* A return with the stack elsewhere ends the call that is open there, not this one. */
+        if (node->departure == DEPARTS_RETURN &&
+            !(may_move && node->depth == 0 && cover_node(&cover, node, 0)) &&
+            !site_add_on_transfer(sites, flow, node, SITE_EXIT, request))
+            return "the kernel cannot probe one of its returns";
+    }
+    return NULL;
 }
 
 static bool enqueue(address_list *functions, uint64_t address)

@@ -26,6 +26,7 @@ struct node {
     uint32_t first_in; /* edges */
     uint32_t first_out;
     uint32_t mark;     /* for flow_mark_sources */
+    uint32_t touched;  /* for touch_is_first */
     uint8_t departure; /* enum departure */
 };
 
@@ -68,6 +69,7 @@ struct flow {
     int32_t wild_depth; /* the least at a wild jump; INT32_MAX if there is none */
     bool has_calls;
     bool has_indirect_jumps;
+    bool knows_touched;
 };
 
 /* What a call or a tail call reaches. */
@@ -162,6 +164,9 @@ enum stack_load stack_load_classify(const struct flow *flow, const struct node *
 bool table_link(struct flow *flow, uint32_t jump);
 /* Whether the jump's target is computed from an index, as with a table. */
 bool table_is_likely(const struct flow *flow, const struct node *jump);
+
+/* touch.c: whether it may be the call's first use of the object that a pointer leads to. */
+bool touch_is_first(struct flow *flow, const struct node *node);
 
 /* depth.c */
 void depth_solve(struct flow *flow);

@@ -213,6 +213,21 @@ Test(shapes, emulated_exits_beat_a_return_probe_that_is_stepped)
     expect_sites("guarded", CALM(.needs_retval = true), "entry sub+0; return probe");
 }
 
+Test(shapes, exits_pass_only_objects_that_the_call_has_used)
+{
+    expect_sites("updates_field", OWN(), "entry push+0; exit nop+10 sp 8");
+    expect_sites("follows_field", OWN(), "entry push+0; exit ret+11");
+    expect_sites("indexes_field", OWN(), "entry push+0; exit ret+8");
+    expect_sites("prefetches_field", OWN(), "entry push+0; exit ret+8");
+    expect_sites("may_touch_field", OWN(), "entry jz+3 sp 8; exit ret+12");
+}
+
+Test(shapes, exits_are_single_stepped_only_on_the_ways_that_need_it)
+{
+    expect_sites("calls_on_one_way", OWN(),
+                 "entry jz+3 sp 8; exit jz+3 if z sp 8; exit jz+7 if z sp 8; exit inc+11 sp 8");
+}
+
 Test(shapes, exits_see_what_the_metric_reads)
 {
     expect_sites("guarded", OWN(.needs_retval = true), "entry call+4 sp 24; exit ret+31");

@@ -230,6 +230,7 @@ bool arch_decode(const uint8_t *bytes, size_t available, uint64_t address, struc
         .length = raw.length,
         .control = (uint8_t)control_of(&raw),
         .operation = (uint8_t)operation_of(&raw),
+        .is_hint = raw.meta.category == ZYDIS_CATEGORY_PREFETCH,
         .is_implausible = is_implausible(&raw),
     };
     if (code->operation != OP_NOP) {
