@@ -111,11 +111,14 @@ static __always_inline struct cells *node_cells(__u32 id)
     if (!shared)
         return NULL;
 
-    struct cell_page *page =
-        id < shared->per_cpu_nodes
-            ? array_at(&cpu_cells, id / PAGE_NODES)
-            : array_at(&shared_cells, (id - shared->per_cpu_nodes) / PAGE_NODES);
+    struct cell_page *page;
 
+    if (id < shared->per_cpu_nodes) {
+        page = array_at(&cpu_cells, id / PAGE_NODES);
+        barrier_var(page); /* the kernel inlines no lookup that the compiler merges with another */
+    } else {
+        page = array_at(&shared_cells, (id - shared->per_cpu_nodes) / PAGE_NODES);
+    }
     return page ? &page->nodes[id % PAGE_NODES] : NULL;
 }
 
