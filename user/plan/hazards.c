@@ -10,6 +10,7 @@
 #include <fnmatch.h>
 
 #define MAX_OPTIONAL_SCAN (16 << 20)
+#define STUB_SIZE 16
 
 struct survey {
     struct planner *planner;
@@ -19,7 +20,9 @@ struct survey {
     bool knows_runtime; /* its names have shown whether anything uses its unwinder */
     bool has_longjmp;
     VEC(uint64_t) setjmps; /* those that are linked in */
+    uint64_t others[512];  /* stubs that were found to lead elsewhere */
     const struct loaded_section *section;
+    struct flow flow; /* of the function that was last looked into */
 };
 
 static bool is_named(const struct module *module, const char *const *patterns, size_t count)
@@ -130,6 +133,17 @@ static void note_stack_load(struct survey *survey, enum stack_load load, uint64_
                    true);
 }
 
+static const struct flow *flow_of(struct survey *survey, uint64_t function)
+{
+    struct flow *flow = &survey->flow;
+
+    if (!flow->nodes.count || flow_node(flow, 0)->code.address != function) {
+        flow_free(flow);
+        flow_build_at(flow, survey->planner->module, function);
+    }
+    return flow;
+}
+
 static void check_stack_load(struct survey *survey, const struct instruction *code)
 {
     struct module *module = survey->planner->module;
@@ -144,14 +158,11 @@ static void check_stack_load(struct survey *survey, const struct instruction *co
     if (function.is_cold)
         return; /* compiled code, which cannot be traced from here */
 
-    auto_flow struct flow flow;
-
-    flow_build_at(&flow, module, function.address);
-
-    const struct node *node = flow_node_at(&flow, code->address);
+    const struct flow *flow = flow_of(survey, function.address);
+    const struct node *node = flow_node_at(flow, code->address);
 
     if (node)
-        note_stack_load(survey, stack_load_classify(&flow, node), code->address);
+        note_stack_load(survey, stack_load_classify(flow, node), code->address);
     else if (code_may_start_at(module, code->address))
         note_stack_load(survey, STACK_SWITCHED, code->address);
 }
@@ -174,16 +185,13 @@ static void check_setjmp(struct survey *survey, const struct instruction *code)
         !module_function_at(module, code->address, &function))
         return;
 
-    auto_flow struct flow flow;
+    const struct flow *flow = flow_of(survey, function.address);
+    const struct node *call = flow_node_at(flow, code->address);
+    int64_t saved = call ? buffer_of(flow, call) : 0;
 
-    flow_build_at(&flow, module, function.address);
-
-    const struct node *call = flow_node_at(&flow, code->address);
-    int64_t saved = call ? buffer_of(&flow, call) : 0;
-
-    vec_each (node, &flow.nodes)
+    vec_each (node, &flow->nodes)
         if (call && names_traits_of_call(module, &node->code) & TRAIT_JUMPS &&
-            (!saved || saved != buffer_of(&flow, node)))
+            (!saved || saved != buffer_of(flow, node)))
             note_upset(survey, "can switch stacks (setjmp and longjmp in one function)",
                        survey->handles_signals);
 }
@@ -197,13 +205,28 @@ static void check_at(struct survey *survey, const struct chunk *chunk, size_t at
         check(survey, &code);
 }
 
-/* An import is called through another section, and setjmp's own code may be in this one. */
-static bool may_be_setjmp(const struct survey *survey, uint64_t target)
+static bool holds_setjmp(const struct survey *survey, uint64_t slot)
 {
+    return slot && names_traits(module_import_at(survey->planner->module, slot)) & TRAIT_SETS_JUMP;
+}
+
+/* An import is called through another section, and setjmp's own code may be in this one. */
+static bool is_setjmp(struct survey *survey, uint64_t target)
+{
+    uint64_t *other = &survey->others[target / STUB_SIZE % ARRAY_SIZE(survey->others)];
+
     vec_each (address, &survey->setjmps)
         if (*address == target)
             return true;
-    return target - survey->section->address >= survey->section->size;
+    if (target - survey->section->address < survey->section->size || *other == target)
+        return false;
+
+    uint64_t slot = code_stub_slot(survey->planner->module, target);
+
+    if (holds_setjmp(survey, slot))
+        return true;
+    *other = slot ? target : *other;
+    return false;
 }
 
 static void scan_setjmps(struct survey *survey, const struct chunk *chunk)
@@ -212,11 +235,12 @@ static void scan_setjmps(struct survey *survey, const struct chunk *chunk)
 
     for (size_t at = 0;
          (at = arch_find_jump(chunk->bytes, chunk->available, at, false, &to)) < chunk->size; at++)
-        if (may_be_setjmp(survey, chunk->address + (uint64_t)to))
+        if (is_setjmp(survey, chunk->address + (uint64_t)to))
             check_at(survey, chunk, at, check_setjmp);
     for (size_t at = 0;
          (at = arch_find_reference(chunk->bytes, chunk->available, at, &to)) < chunk->size; at++)
-        check_at(survey, chunk, at, check_setjmp);
+        if (holds_setjmp(survey, chunk->address + (uint64_t)to))
+            check_at(survey, chunk, at, check_setjmp);
 }
 
 static bool scan_chunk(const struct chunk *chunk, void *context)
@@ -257,6 +281,7 @@ static void survey_code(struct survey *survey)
     }
     vec_free(&sections);
     vec_free(&survey->setjmps);
+    flow_free(&survey->flow);
 }
 
 static bool is_go(struct module *module)
