@@ -1,5 +1,6 @@
 #include "dashboard/section.h"
 
+#include "dashboard/ranking.h"
 #include "snapshot/row.h"
 
 #include <fnmatch.h>
@@ -7,11 +8,6 @@
 
 /* Only so many names on each side of the cursor decide the width of their column. */
 #define MEASURED_LINES 200
-
-struct place {
-    double key;
-    const struct item *item;
-};
 
 size_t section_open(struct model *model, const struct table *table, const char *title)
 {
@@ -141,53 +137,63 @@ void sections_measure(struct model *model, bool alike)
     }
 }
 
-static int by_position(const struct place *a, const struct place *b)
-{
-    return (a->item > b->item) - (a->item < b->item);
-}
+struct name_order {
+    const struct item *items;
+    bool reversed;
+};
 
-static int by_key(const void *left, const void *right)
+static int by_name(const void *left, const void *right, void *context)
 {
-    const struct place *a = left;
-    const struct place *b = right;
-
-    return (a->key < b->key) - (a->key > b->key) ?: by_position(a, b);
-}
-
-/* Here the key is only the direction. */
-static int by_name(const void *left, const void *right)
-{
-    const struct place *a = left;
-    const struct place *b = right;
-    const struct row *x = a->item->row;
-    const struct row *y = b->item->row;
+    const struct name_order *names = context;
+    uint32_t a = *(const uint32_t *)left;
+    uint32_t b = *(const uint32_t *)right;
+    const struct row *x = names->items[a].row;
+    const struct row *y = names->items[b].row;
     int order = x && y ? strverscmp(x->name, y->name) : !x - !y;
 
     for (size_t i = 0; x && y && !order && i < MIN(x->label_count, y->label_count); i++)
         order = strverscmp(x->labels[i].value, y->labels[i].value);
-    return (a->key < 0 ? -order : order) ?: by_position(a, b);
+    return (names->reversed ? -order : order) ?: (a > b) - (a < b);
 }
 
-static double key_of(const struct item *item, const struct column *column, bool reversed)
+static uint32_t *order_by_name(const struct item *items, size_t count, bool reversed)
 {
-    double figure = column->figure ? column->figure(item) : 1;
+    uint32_t *order = xmalloc(count * sizeof(*order));
 
-    if (isnan(figure))
-        return -INFINITY;
-    return reversed ? -figure : figure;
+    for (uint32_t i = 0; i < count; i++)
+        order[i] = i;
+    qsort_r(order, count, sizeof(*order), by_name, &(struct name_order){items, reversed});
+    return order;
+}
+
+/* Unknown figures come last in either direction. */
+static uint32_t *order_by_figure(const struct item *items, size_t count,
+                                 const struct column *column, bool reversed)
+{
+    auto_free double *figures = xmalloc(count * sizeof(*figures));
+
+    for (size_t i = 0; i < count; i++) {
+        double figure = column->figure(&items[i]);
+
+        figures[i] = isnan(figure) ? -INFINITY : reversed ? -figure : figure;
+    }
+    return rank_figures(figures, count);
 }
 
 /* Moves each item to its place, along the cycles of the permutation. */
-static void arrange(struct item *items, struct place *places, size_t count)
+static void arrange(struct item *items, uint32_t *order, size_t count)
 {
-    for (size_t start = 0; start < count; start++) {
-        struct item displaced = items[start];
+    for (uint32_t start = 0; start < count; start++) {
+        if (order[start] == start)
+            continue;
 
-        for (size_t to = start; places[to].item;) {
-            size_t from = (size_t)(places[to].item - items);
+        const struct item displaced = items[start];
+
+        for (uint32_t to = start; order[to] != to;) {
+            uint32_t from = order[to];
 
             items[to] = from == start ? displaced : items[from];
-            places[to].item = NULL;
+            order[to] = to;
             to = from;
         }
     }
@@ -203,10 +209,9 @@ void section_sort(struct model *model, size_t first)
 
     struct item *items = &model->items.items[first];
     const struct column *column = table_sort_column(items->table, state->sort);
-    auto_free struct place *places = xmalloc(count * sizeof(*places));
+    auto_free uint32_t *order = column->figure
+                                    ? order_by_figure(items, count, column, state->reversed)
+                                    : order_by_name(items, count, state->reversed);
 
-    for (size_t i = 0; i < count; i++)
-        places[i] = (struct place){key_of(&items[i], column, state->reversed), &items[i]};
-    qsort(places, count, sizeof(*places), column->figure ? by_key : by_name);
-    arrange(items, places, count);
+    arrange(items, order, count);
 }
