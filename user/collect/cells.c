@@ -6,7 +6,7 @@
 
 /* The first two cells are one 128-bit number. A count of calls, never near 2^64, carries nothing.
  */
-static void cells_add(struct cells *into, const struct cells *from)
+static void cells_add(struct cells *restrict into, const struct cells *restrict from)
 {
     for (size_t i = 0; i < NODE_CELLS; i++)
         into->cell[i] += from->cell[i];
@@ -18,6 +18,16 @@ static void cells_subtract(struct cells *from, const struct cells *amount)
     from->cell[CELL_SUM_HIGH] -= from->cell[CELL_SUM_LOW] < amount->cell[CELL_SUM_LOW];
     for (size_t i = 0; i < NODE_CELLS; i++)
         from->cell[i] -= amount->cell[i];
+}
+
+static void add_up_page(struct cells *totals, size_t count, const struct cell_page *pages,
+                        size_t copies)
+{
+    memcpy(totals, pages->nodes, count * sizeof(*totals));
+    for (size_t copy = 1; copy < copies; copy++) {
+        for (size_t n = 0; n < count; n++)
+            cells_add(&totals[n], &pages[copy].nodes[n]);
+    }
 }
 
 /* `copies` is the number of values that the map holds for each key. */
@@ -33,11 +43,10 @@ static void read_map(int map, size_t copies, struct cells *totals, size_t count)
         uint32_t got = (uint32_t)MIN(batch, page_count - first);
 
         bpf_map_lookup_batch(map, first ? &cursor : NULL, &cursor, keys, pages, &got, NULL);
-        for (size_t i = 0; i < got * copies; i++) {
-            size_t node = (first + i / copies) * PAGE_NODES;
+        for (size_t i = 0; i < got; i++) {
+            size_t node = (first + i) * PAGE_NODES;
 
-            for (size_t n = 0; n < PAGE_NODES && node + n < count; n++)
-                cells_add(&totals[node + n], &pages[i].nodes[n]);
+            add_up_page(&totals[node], MIN(PAGE_NODES, count - node), &pages[i * copies], copies);
         }
     }
 }
@@ -47,7 +56,6 @@ void cells_read(struct cell_reader *reader, uint32_t count)
     const struct kernel *kernel = reader->kernel;
     uint32_t per_cpu = MIN(count, kernel->control->per_cpu_nodes);
 
-    reader->totals.count = 0;
     while (reader->totals.count < count)
         vec_push(&reader->totals, (struct cells){0});
     read_map(kernel->maps.cpu_cells, kernel->cpu_count, reader->totals.items, per_cpu);

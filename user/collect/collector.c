@@ -1,11 +1,13 @@
 #include "collect/collector.h"
 
 #include "collect/events.h"
+#include "collect/listing.h"
 #include "collect/profile.h"
 #include "collect/remarks.h"
 #include "collect/series.h"
 #include "snapshot/names.h"
 #include "snapshot/row.h"
+#include "util/prefetch.h"
 
 #include <unistd.h>
 
@@ -24,7 +26,7 @@ struct collector {
     uint64_t spent_before_ns;
     uint64_t losses[LOSS_COUNT];
     uint64_t losses_before[LOSS_COUNT];
-    VEC(struct tally *) order; /* of the published tallies, as reports show them */
+    struct listing listing;
 };
 
 int collector_new(struct event_base *loop, struct prober *prober, struct collector **result)
@@ -49,7 +51,7 @@ void collector_free(struct collector *collector)
     sweeper_free(&collector->sweeper);
     cells_free(&collector->cells);
     ledger_free(&collector->ledger);
-    vec_free(&collector->order);
+    listing_free(&collector->listing);
     free(collector);
 }
 
@@ -117,122 +119,75 @@ static void fill_losses(struct collector *collector, struct snapshot *snapshot)
     }
 }
 
-static size_t group_place(const struct spec *spec, const struct group_spec *group)
-{
-    size_t place = 0;
-
-    while (spec->groups.items[place] != group)
-        place++;
-    return place;
-}
-
-static int compare_tallies(const void *left, const void *right, void *spec)
-{
-    const struct tally *a = *(struct tally *const *)left;
-    const struct tally *b = *(struct tally *const *)right;
-
-    if (a->group != b->group)
-        return group_place(spec, a->group) < group_place(spec, b->group) ? -1 : 1;
-    if (a->metric != b->metric)
-        return a->metric < b->metric ? -1 : 1;
-    if (a->eldest != b->eldest)
-        return a->eldest < b->eldest ? -1 : 1;
-    return (a->id > b->id) - (a->id < b->id);
-}
-
-static void order_tallies(struct collector *collector)
-{
-    const struct catalog *catalog = &collector->prober->catalog;
-
-    if (collector->order.count + 1 >= catalog->tallies.published)
-        return;
-    while (collector->order.count + 1 < catalog->tallies.published) {
-        struct tally *next = catalog->tallies.all.items[collector->order.count + 1];
-
-        vec_push(&collector->order, next);
-    }
-    qsort_r(collector->order.items, collector->order.count, sizeof(struct tally *), compare_tallies,
-            (void *)catalog->resolver.spec);
-}
-
-static struct row row_of(const struct collector *collector, const struct kept_row *kept,
-                         struct snapshot *snapshot, uint64_t began_ns)
+static void fill_row(const struct collector *collector, const struct kept_row *kept,
+                     struct snapshot *snapshot, uint64_t began_ns, struct row *row)
 {
     const struct tally *tally = kept->tally;
     const struct metric_spec *metric = tally->metric;
+    const struct tally_entry *entry = &collector->prober->kernel->tallies[tally->id];
     struct label *labels = kept->labels;
-    struct row row = {
-        .name = kept->name,
-        .group = tally->group->name,
-        .description = metric->description,
-        .unit = metric->unit,
-        .kind = metric->kind,
-        .label_count = kept->label_count,
-        .since_ns = MAX(tally->since_ns, began_ns) - began_ns,
-        .observed = tally_observed(tally, began_ns + snapshot->elapsed_ns),
-        .sampled = tally->parked,
-        .approximate = collector->prober->kernel->tallies[tally->id].tail_exits > 0,
-        .never_fired = !collector->prober->kernel->tallies[tally->id].fired,
-        .cpu_clock = metric->cpu_clock && !tally->in_goroutines,
-        .running =
-            metric->label_count ? kept->running : collector->sweeper.running.items[tally->id],
-    };
 
     if (kept->thread_labels)
         labels = arena_copy(snapshot->arena, labels, kept->label_count * sizeof(*labels));
     for (size_t i = 0; kept->thread_labels >> i; i++)
         labels[i].value = arena_strdup(snapshot->arena, labels[i].value);
-    row.labels = labels;
+    *row = (struct row){
+        .name = kept->name,
+        .group = tally->group->name,
+        .description = metric->description,
+        .unit = metric->unit,
+        .kind = metric->kind,
+        .labels = labels,
+        .label_count = kept->label_count,
+        .since_ns = MAX(tally->since_ns, began_ns) - began_ns,
+        .observed = tally_observed(tally, began_ns + snapshot->elapsed_ns),
+        .sampled = tally->parked,
+        .approximate = entry->tail_exits > 0,
+        .never_fired = !entry->fired,
+        .cpu_clock = metric->cpu_clock && !tally->in_goroutines,
+        .running =
+            metric->label_count ? kept->running : collector->sweeper.running.items[tally->id],
+    };
     if (metric_sink(metric) == SINK_EVENT)
-        events_fill(collector->events, kept, snapshot->arena, &row);
+        events_fill(collector->events, kept, snapshot->arena, row);
     else if (metric->kind != METRIC_METHOD)
-        series_fill(&collector->cells, kept, snapshot->arena, &row);
+        series_fill(&collector->cells, kept, snapshot->arena, row);
     else if (tally->in_goroutines)
-        row.method.figures.cpu = (struct split_time){UNKNOWN, UNKNOWN};
-    return row;
+        row->method.figures.cpu = (struct split_time){UNKNOWN, UNKNOWN};
+}
+
+/* Between reports the caches go cold, and filling a row would wait for one pointer after another.
+ */
+static void look_ahead(const struct collector *collector, size_t at)
+{
+    struct kept_row *const *rows = &collector->listing.rows.items[at];
+
+    if (at + 3 * LOOKAHEAD >= collector->listing.rows.count)
+        return;
+    prefetch(rows[3 * LOOKAHEAD], sizeof(struct kept_row) + sizeof(struct series));
+    prefetch(rows[2 * LOOKAHEAD]->tally, sizeof(struct tally));
+    series_prefetch(&collector->cells, rows[LOOKAHEAD], rows[2 * LOOKAHEAD]);
 }
 
 static void fill_rows(struct collector *collector, struct snapshot *snapshot, uint64_t began_ns)
 {
-    struct ledger *ledger = &collector->ledger;
+    const struct listing *listing = &collector->listing;
+    struct row *rows = arena_take(snapshot->arena, listing->rows.count, sizeof(*rows));
 
-    VEC(struct kept_row *) shown = {0};
-
-    order_tallies(collector);
-    for (size_t i = 0; i < collector->order.count; i++) {
-        struct tally *tally = collector->order.items[i];
-
-        if (i + LOOKAHEAD < collector->order.count)
-            __builtin_prefetch(collector->order.items[i + LOOKAHEAD]);
-        if (tally->is_attached && !tally->metric->label_count)
-            ledger_home(ledger, tally);
-        vec_each (kept, &ledger_book(ledger, tally)->rows) {
-            if (tally->group->enabled && !tally->is_left_out)
-                vec_push(&shown, *kept);
-            else
-                (*kept)->index = NO_ROW;
-        }
-    }
-
-    struct row *rows = arena_array(snapshot->arena, struct row, shown.count);
-
-    for (size_t i = 0; i < shown.count; i++) {
+    for (size_t i = 0; i < listing->rows.count; i++) {
+        struct kept_row *kept = listing->rows.items[i];
         struct row *row = &rows[snapshot->row_count];
 
-        if (i + 3 * LOOKAHEAD < shown.count)
-            __builtin_prefetch(shown.items[i + 3 * LOOKAHEAD]);
-        if (i + 2 * LOOKAHEAD < shown.count)
-            series_prefetch(&collector->cells, shown.items[i + LOOKAHEAD],
-                            shown.items[i + 2 * LOOKAHEAD]);
-        *row = row_of(collector, shown.items[i], snapshot, began_ns);
+        look_ahead(collector, i);
+        kept->index = NO_ROW;
+        if (!kept->tally->group->enabled || kept->tally->is_left_out)
+            continue;
+        fill_row(collector, kept, snapshot, began_ns, row);
         if (row->kind != METRIC_TASK || !row->label_count || row_count(row))
-            shown.items[i]->index = (uint32_t)snapshot->row_count++;
-        else
-            shown.items[i]->index = NO_ROW;
+            kept->index = (uint32_t)snapshot->row_count++;
     }
-    vec_free(&shown);
     snapshot->rows = rows;
-    profile_fill(ledger, &collector->cells, snapshot, rows);
+    profile_fill(&collector->ledger, &collector->cells, snapshot, rows);
 }
 
 void collector_fill(struct collector *collector, struct snapshot *snapshot, uint64_t began_ns,
@@ -242,6 +197,7 @@ void collector_fill(struct collector *collector, struct snapshot *snapshot, uint
     cells_read(&collector->cells, (uint32_t)collector->ledger.nodes.count);
     snapshot->probe_ns = read_losses(collector);
     fill_losses(collector, snapshot);
+    listing_update(&collector->listing, &collector->ledger);
     fill_rows(collector, snapshot, began_ns);
     remarks_add(&collector->ledger, &collector->sweeper, snapshot, notes);
 }

@@ -98,11 +98,12 @@ static struct kept_row *row_add(struct ledger *ledger, struct tally *tally,
                                 const char *const *texts, unsigned threads)
 {
     const struct metric_spec *metric = tally->metric;
-    struct kept_row *row = arena_array(ledger->arena, struct kept_row, 1);
+    struct kept_row *row =
+        arena_alloc(ledger->arena, 1, sizeof(*row) + series_count(tally) * sizeof(struct series));
     auto_buffer struct buffer name = {0};
 
     row->tally = tally;
-    row->series = arena_array(ledger->arena, struct series, series_count(tally));
+    row->is_method = metric->kind == METRIC_METHOD;
     row->labels = arena_array(ledger->arena, struct label,
                               metric->label_count + tally->needs_module + tally->needs_symbol);
     if (tally->needs_module)
@@ -263,7 +264,7 @@ static bool learn_node(struct ledger *ledger, const struct node_key *key)
     }
     if (node.series)
         vec_push(&node.series->nodes, id);
-    if (node.row && node.row->tally->metric->kind == METRIC_METHOD)
+    if (node.row && node.row->is_method)
         vec_push(&ledger->method_nodes, id);
     vec_push(&ledger->nodes, node);
     return true;

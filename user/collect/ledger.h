@@ -24,12 +24,13 @@ struct kept_row {
     const char *name;
     struct label *labels;
     uint8_t label_count;
-    uint8_t thread_labels;    /* a mask of those whose text can change */
+    uint8_t thread_labels; /* a mask of those whose text can change */
+    bool is_method;
     uint32_t index;           /* in the snapshot that is being made, or NO_ROW */
     uint64_t thread;          /* the id that those labels have */
     uint64_t running;         /* of a method, as the last sweep found */
-    struct series *series;    /* SERIES_COUNT for a task, otherwise one */
     struct event_row *events; /* of a gc or heap */
+    struct series series[];   /* SERIES_COUNT for a task, otherwise one */
 };
 
 struct book {

@@ -5,11 +5,11 @@
 
 static bool is_shown(const struct kept_row *row)
 {
-    return row && row->index != NO_ROW && row->tally->metric->kind == METRIC_METHOD;
+    return row && row->index != NO_ROW && row->is_method;
 }
 
 /* A method's inclusive time leaves out recursive calls, which the outermost one already holds. */
-static struct call_figures figures_of(const struct cells *cells, const struct tally *tally,
+static struct call_figures figures_of(const struct cells *cells, bool has_cpu_clock,
                                       bool with_recursive)
 {
     const __u64 *cell = cells->cell;
@@ -21,7 +21,7 @@ static struct call_figures figures_of(const struct cells *cells, const struct ta
         .cpu = {(int64_t)(cell[CELL_CPU] - cpu), (int64_t)cell[CELL_CPU_SELF]},
     };
 
-    if (tally->in_goroutines)
+    if (!has_cpu_clock)
         figures.cpu = (struct split_time){UNKNOWN, UNKNOWN};
     return figures;
 }
@@ -114,8 +114,9 @@ void profile_fill(struct ledger *ledger, const struct cell_reader *cells, struct
             continue;
 
         struct method *method = &rows[node->row->index].method;
-        const struct call_figures outer = figures_of(own, node->row->tally, false);
-        const struct call_figures all = figures_of(own, node->row->tally, true);
+        bool has_cpu_clock = method->figures.cpu.inclusive != UNKNOWN;
+        const struct call_figures outer = figures_of(own, has_cpu_clock, false);
+        const struct call_figures all = figures_of(own, has_cpu_clock, true);
 
         method->recursive |= own->cell[CELL_RECURSIVE_CALLS] > 0;
         call_figures_combine(&method->figures, &outer, false);

@@ -6,20 +6,21 @@
 static size_t merge_buckets(const struct cell_reader *cells, const struct series *series,
                             struct bucket *buckets)
 {
+    const struct bucket_node *nodes = series->buckets.items;
     size_t count = 0;
 
-    for (size_t first = 0, end = 0; first < series->buckets.count; first = end) {
-        const struct bucket_node *nodes = series->buckets.items;
+    for (size_t i = 0; i < series->buckets.count;) {
+        uint32_t part = nodes[i].part;
+        struct cells sum = cells->totals.items[nodes[i].node];
 
-        while (end < series->buckets.count && nodes[end].part == nodes[first].part)
-            end++;
+        while (++i < series->buckets.count && nodes[i].part == part) {
+            for (uint32_t cell = 0; cell < NODE_CELLS; cell++)
+                sum.cell[cell] += cells->totals.items[nodes[i].node].cell[cell];
+        }
+        /* No branch could predict which are empty, so those are written and then overwritten. */
         for (uint32_t cell = 0; cell < NODE_CELLS; cell++) {
-            struct bucket bucket = {.index = nodes[first].part * NODE_CELLS + cell};
-
-            for (size_t i = first; i < end; i++)
-                bucket.count += cells->totals.items[nodes[i].node].cell[cell];
-            if (bucket.count)
-                buckets[count++] = bucket;
+            buckets[count] = (struct bucket){part * NODE_CELLS + cell, sum.cell[cell]};
+            count += sum.cell[cell] != 0;
         }
     }
     return count;
@@ -34,7 +35,7 @@ static int64_t within_bucket(const struct bucket_layout *layout, uint32_t index,
 static struct histogram histogram_of(const struct cell_reader *cells, const struct series *series,
                                      const struct bucket_layout *layout, struct arena *arena)
 {
-    struct bucket buckets[MAX(BUCKETS_LINEAR_MAX, BUCKETS_LOG_COUNT)];
+    struct bucket buckets[MAX(BUCKETS_LINEAR_MAX, BUCKETS_LOG_COUNT) + 1];
     size_t count = merge_buckets(cells, series, buckets);
     struct histogram histogram = {.layout = *layout, .bucket_count = count};
     unsigned __int128 bits = 0;

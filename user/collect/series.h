@@ -6,7 +6,6 @@
 
 void series_fill(const struct cell_reader *cells, const struct kept_row *kept, struct arena *arena,
                  struct row *row);
-/* Between reports the caches go cold, and filling a row would wait for one pointer after another.
- */
+/* Asks for the cells of one row, and for the lists of nodes of a later one. */
 void series_prefetch(const struct cell_reader *cells, const struct kept_row *soon,
                      const struct kept_row *later);

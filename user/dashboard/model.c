@@ -179,10 +179,14 @@ void model_refresh(struct model *model)
 {
     if (model->paused || model->exited)
         return;
-    if (!model_is_replay(model))
+    if (!model_is_replay(model)) {
+        /* These go first, so that the new snapshot can have their memory. */
+        model_forget_figures(model);
+        drop(&model->previous);
         push(model, model->source.ops->now(model->source.context));
-    else if (!model_step(model, STEP_NEXT))
+    } else if (!model_step(model, STEP_NEXT)) {
         model->paused = true;
+    }
 }
 
 void model_set_paused(struct model *model, bool paused)

@@ -29,7 +29,7 @@ void arena_free(struct arena *arena)
     free(arena);
 }
 
-static void *take(struct arena *arena, size_t count, size_t size)
+void *arena_take(struct arena *arena, size_t count, size_t size)
 {
     int bytes;
 
@@ -40,12 +40,12 @@ static void *take(struct arena *arena, size_t count, size_t size)
 
 void *arena_alloc(struct arena *arena, size_t count, size_t size)
 {
-    return memset(take(arena, count, size), 0, count * size);
+    return memset(arena_take(arena, count, size), 0, count * size);
 }
 
 void *arena_copy(struct arena *arena, const void *bytes, size_t size)
 {
-    return size ? memcpy(take(arena, 1, size), bytes, size) : NULL;
+    return size ? memcpy(arena_take(arena, 1, size), bytes, size) : NULL;
 }
 
 char *arena_strdup(struct arena *arena, const char *text)

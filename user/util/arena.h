@@ -8,6 +8,8 @@ struct arena;
 struct arena *arena_new(void);
 void arena_free(struct arena *arena);
 
+/* Returns memory that the caller must fill. */
+void *arena_take(struct arena *arena, size_t count, size_t size);
 /* Returns zeroed memory. */
 void *arena_alloc(struct arena *arena, size_t count, size_t size);
 void *arena_copy(struct arena *arena, const void *bytes, size_t size);
