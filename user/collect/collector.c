@@ -27,6 +27,7 @@ struct collector {
     uint64_t losses[LOSS_COUNT];
     uint64_t losses_before[LOSS_COUNT];
     struct listing listing;
+    struct profile profile;
 };
 
 int collector_new(struct event_base *loop, struct prober *prober, struct collector **result)
@@ -36,6 +37,8 @@ int collector_new(struct event_base *loop, struct prober *prober, struct collect
 
     collector->prober = prober;
     collector->cells.kernel = prober->kernel;
+    collector->profile.ledger = &collector->ledger;
+    collector->profile.cells = &collector->cells;
     collector->sweeper.ledger = &collector->ledger;
     collector->spent_before_ns = calibration.spent_ns;
     memcpy(collector->losses_before, calibration.losses, sizeof(calibration.losses));
@@ -51,6 +54,7 @@ void collector_free(struct collector *collector)
     sweeper_free(&collector->sweeper);
     cells_free(&collector->cells);
     ledger_free(&collector->ledger);
+    profile_free(&collector->profile);
     listing_free(&collector->listing);
     free(collector);
 }
@@ -119,25 +123,20 @@ static void fill_losses(struct collector *collector, struct snapshot *snapshot)
     }
 }
 
-static void fill_row(const struct collector *collector, const struct kept_row *kept,
+static void fill_row(struct collector *collector, const struct kept_row *kept,
                      struct snapshot *snapshot, uint64_t began_ns, struct row *row)
 {
     const struct tally *tally = kept->tally;
     const struct metric_spec *metric = tally->metric;
     const struct tally_entry *entry = &collector->prober->kernel->tallies[tally->id];
-    struct label *labels = kept->labels;
 
-    if (kept->thread_labels)
-        labels = arena_copy(snapshot->arena, labels, kept->label_count * sizeof(*labels));
-    for (size_t i = 0; kept->thread_labels >> i; i++)
-        labels[i].value = arena_strdup(snapshot->arena, labels[i].value);
     *row = (struct row){
         .name = kept->name,
         .group = tally->group->name,
         .description = metric->description,
         .unit = metric->unit,
         .kind = metric->kind,
-        .labels = labels,
+        .labels = kept->labels,
         .label_count = kept->label_count,
         .since_ns = MAX(tally->since_ns, began_ns) - began_ns,
         .observed = tally_observed(tally, began_ns + snapshot->elapsed_ns),
@@ -150,15 +149,15 @@ static void fill_row(const struct collector *collector, const struct kept_row *k
     };
     if (metric_sink(metric) == SINK_EVENT)
         events_fill(collector->events, kept, snapshot->arena, row);
-    else if (metric->kind != METRIC_METHOD)
+    else if (kept->is_method)
+        profile_fill_method(&collector->profile, kept, &row->method);
+    else
         series_fill(&collector->cells, kept, snapshot->arena, row);
-    else if (tally->in_goroutines)
-        row->method.figures.cpu = (struct split_time){UNKNOWN, UNKNOWN};
 }
 
 /* Between reports the caches go cold, and filling a row would wait for one pointer after another.
  */
-static void look_ahead(const struct collector *collector, size_t at)
+static void look_ahead(const struct collector *collector, size_t at, const struct row *row)
 {
     struct kept_row *const *rows = &collector->listing.rows.items[at];
 
@@ -166,6 +165,7 @@ static void look_ahead(const struct collector *collector, size_t at)
         return;
     prefetch(rows[3 * LOOKAHEAD], sizeof(struct kept_row) + sizeof(struct series));
     prefetch(rows[2 * LOOKAHEAD]->tally, sizeof(struct tally));
+    prefetch(row + LOOKAHEAD, sizeof(*row));
     series_prefetch(&collector->cells, rows[LOOKAHEAD], rows[2 * LOOKAHEAD]);
 }
 
@@ -178,7 +178,7 @@ static void fill_rows(struct collector *collector, struct snapshot *snapshot, ui
         struct kept_row *kept = listing->rows.items[i];
         struct row *row = &rows[snapshot->row_count];
 
-        look_ahead(collector, i);
+        look_ahead(collector, i, row);
         kept->index = NO_ROW;
         if (!kept->tally->group->enabled || kept->tally->is_left_out)
             continue;
@@ -187,7 +187,8 @@ static void fill_rows(struct collector *collector, struct snapshot *snapshot, ui
             kept->index = (uint32_t)snapshot->row_count++;
     }
     snapshot->rows = rows;
-    profile_fill(&collector->ledger, &collector->cells, snapshot, rows);
+    snapshot->source = snapshot_ref(collector->ledger.thread_names);
+    profile_finish(&collector->profile, snapshot, rows);
 }
 
 void collector_fill(struct collector *collector, struct snapshot *snapshot, uint64_t began_ns,

@@ -21,7 +21,8 @@ enum key_kind {
 
 void ledger_init(struct ledger *ledger, struct prober *prober)
 {
-    *ledger = (struct ledger){.prober = prober, .arena = arena_new()};
+    *ledger =
+        (struct ledger){.prober = prober, .arena = arena_new(), .thread_names = snapshot_new()};
     while (ledger->nodes.count < prober->kernel->control->node_count)
         vec_push(&ledger->nodes, (struct known_node){0});
 }
@@ -38,10 +39,6 @@ void ledger_free(struct ledger *ledger)
             vec_free(&(*row)->series[i].nodes);
             vec_free(&(*row)->series[i].buckets);
         }
-        for (size_t i = 0; i < (*row)->label_count; i++) {
-            if ((*row)->thread_labels >> i & 1)
-                free((char *)(*row)->labels[i].value);
-        }
     }
     vec_each (book, &ledger->books)
         vec_free(&book->rows);
@@ -49,9 +46,9 @@ void ledger_free(struct ledger *ledger)
     vec_free(&ledger->rows);
     vec_free(&ledger->books);
     vec_free(&ledger->nodes);
-    vec_free(&ledger->method_nodes);
     vec_free(&ledger->edges);
     vec_free(&ledger->paths);
+    snapshot_unref(ledger->thread_names);
     arena_free(ledger->arena);
 }
 
@@ -100,26 +97,28 @@ static struct kept_row *row_add(struct ledger *ledger, struct tally *tally,
     const struct metric_spec *metric = tally->metric;
     struct kept_row *row =
         arena_alloc(ledger->arena, 1, sizeof(*row) + series_count(tally) * sizeof(struct series));
+    struct arena *arena = threads ? ledger->thread_names->arena : ledger->arena;
+    struct label *labels = arena_array(
+        arena, struct label, metric->label_count + tally->needs_module + tally->needs_symbol);
     auto_buffer struct buffer name = {0};
 
     row->tally = tally;
     row->is_method = metric->kind == METRIC_METHOD;
-    row->labels = arena_array(ledger->arena, struct label,
-                              metric->label_count + tally->needs_module + tally->needs_symbol);
+    row->labels = labels;
     if (tally->needs_module)
-        row->labels[row->label_count++] =
+        labels[row->label_count++] =
             (struct label){"module", *tally->module ? tally->module : "(executable)"};
     if (tally->needs_symbol)
-        row->labels[row->label_count++] =
+        labels[row->label_count++] =
             (struct label){"symbol", *tally->symbol ? tally->symbol : tally->name};
     for (size_t i = 0; i < metric->label_count; i++) {
         bool is_thread = threads >> i & 1;
 
         if (!metric->labels[i].names_method) {
             row->thread_labels |= (uint8_t)(is_thread << row->label_count);
-            row->labels[row->label_count++] =
-                (struct label){metric->labels[i].name,
-                               is_thread ? xstrdup(texts[i]) : ledger_intern(ledger, texts[i])};
+            labels[row->label_count++] =
+                (struct label){metric->labels[i].name, is_thread ? arena_strdup(arena, texts[i])
+                                                                 : ledger_intern(ledger, texts[i])};
         } else if (!name.size || strcmp(texts[i], OTHER_NAME) != 0) {
             buffer_printf(&name, "%s%s", name.size ? "." : "", texts[i]);
         }
@@ -224,6 +223,7 @@ static struct known_node learn_call(struct ledger *ledger, const struct node_key
         return (struct known_node){0};
     return (struct known_node){
         .row = row,
+        .series = row->is_method ? row->series : NULL,
         .path = path_get(ledger, parent, row),
         .edge = key->owner ? edge_get(ledger, caller->row, row) : NO_EDGE,
     };
@@ -264,27 +264,35 @@ static bool learn_node(struct ledger *ledger, const struct node_key *key)
     }
     if (node.series)
         vec_push(&node.series->nodes, id);
-    if (node.row && node.row->is_method)
-        vec_push(&ledger->method_nodes, id);
     vec_push(&ledger->nodes, node);
     return true;
 }
 
+static void learn_name(const struct ledger *ledger, struct kept_row *row)
+{
+    struct arena *arena = ledger->thread_names->arena;
+    struct label *labels = arena_copy(arena, row->labels, row->label_count * sizeof(*labels));
+    auto_buffer struct buffer text = {0};
+    bool is_whole = label_text(ledger->prober, NULL, TYPE_THREAD, row->thread, &text);
+
+    for (size_t i = 0; i < row->label_count; i++) {
+        if (row->thread_labels >> i & 1)
+            labels[i].value =
+                arena_strdup(arena, is_whole ? buffer_string(&text) : labels[i].value);
+    }
+    row->labels = labels;
+}
+
 static void learn_names(struct ledger *ledger)
 {
-    vec_each (item, &ledger->rows) {
-        struct kept_row *row = *item;
+    struct snapshot *old_names = ledger->thread_names;
 
-        for (size_t i = 0; i < row->label_count; i++) {
-            auto_buffer struct buffer text = {0};
-
-            if (row->thread_labels >> i & 1 &&
-                label_text(ledger->prober, NULL, TYPE_THREAD, row->thread, &text)) {
-                free((char *)row->labels[i].value);
-                row->labels[i].value = xstrdup(buffer_string(&text));
-            }
-        }
+    ledger->thread_names = snapshot_new();
+    vec_each (row, &ledger->rows) {
+        if ((*row)->thread_labels)
+            learn_name(ledger, *row);
     }
+    snapshot_unref(old_names);
 }
 
 bool ledger_learn(struct ledger *ledger)

@@ -13,7 +13,7 @@ struct bucket_node {
 };
 
 struct series {
-    VEC(uint32_t) nodes;             /* those with its sum and extremes, or its value */
+    VEC(uint32_t) nodes;             /* those with its sum and extremes, its value or its calls */
     VEC(struct bucket_node) buckets; /* by part */
 };
 
@@ -22,7 +22,7 @@ struct event_row;
 struct kept_row {
     struct tally *tally;
     const char *name;
-    struct label *labels;
+    const struct label *labels;
     uint8_t label_count;
     uint8_t thread_labels; /* a mask of those whose text can change */
     bool is_method;
@@ -61,13 +61,15 @@ struct ledger {
     struct prober *prober;
     struct arena *arena;
     VEC(struct known_node) nodes;
-    VEC(uint32_t) method_nodes; /* a small part of them, beside histograms */
-    VEC(struct book) books;     /* by tally */
+    VEC(struct book) books; /* by tally */
     VEC(struct kept_edge) edges;
     VEC(struct kept_path) paths;
     struct ledger_key *keys;
     VEC(struct kept_row *) rows;
     uint32_t renames_seen;
+    /* Its arena holds the labels of the rows that name a thread, and a rename replaces it. A report
+     * that shows those labels takes it as its source. */
+    struct snapshot *thread_names;
 };
 
 void ledger_init(struct ledger *ledger, struct prober *prober);

@@ -9,7 +9,7 @@ static bool is_shown(const struct kept_row *row)
 }
 
 /* A method's inclusive time leaves out recursive calls, which the outermost one already holds. */
-static struct call_figures figures_of(const struct cells *cells, bool has_cpu_clock,
+static struct call_figures figures_of(const struct cells *cells, const struct tally *tally,
                                       bool with_recursive)
 {
     const __u64 *cell = cells->cell;
@@ -21,19 +21,51 @@ static struct call_figures figures_of(const struct cells *cells, bool has_cpu_cl
         .cpu = {(int64_t)(cell[CELL_CPU] - cpu), (int64_t)cell[CELL_CPU_SELF]},
     };
 
-    if (!has_cpu_clock)
+    if (tally->in_goroutines)
         figures.cpu = (struct split_time){UNKNOWN, UNKNOWN};
     return figures;
 }
 
-static void give_edges(const struct ledger *ledger, const struct call_figures *figures,
-                       struct snapshot *snapshot, struct row *rows)
+static struct call_figures *total_at(call_totals *totals, size_t index)
+{
+    while (totals->count <= index)
+        vec_push(totals, (struct call_figures){0});
+    return &totals->items[index];
+}
+
+void profile_fill_method(struct profile *profile, const struct kept_row *kept,
+                         struct method *method)
+{
+    if (kept->tally->in_goroutines)
+        method->figures.cpu = (struct split_time){UNKNOWN, UNKNOWN};
+    vec_each (id, &kept->series->nodes) {
+        struct known_node *node = &profile->ledger->nodes.items[*id];
+        const struct cells *own = &profile->cells->totals.items[*id];
+
+        if (!own->cell[CELL_CALLS])
+            continue;
+
+        const struct call_figures outer = figures_of(own, kept->tally, false);
+        const struct call_figures all = figures_of(own, kept->tally, true);
+
+        if (node->path == NO_PATH)
+            ledger_place_calls(profile->ledger, node);
+        method->recursive |= own->cell[CELL_RECURSIVE_CALLS] > 0;
+        call_figures_combine(&method->figures, &outer, false);
+        if (node->edge != NO_EDGE)
+            call_figures_combine(total_at(&profile->edges, node->edge), &outer, false);
+        call_figures_combine(total_at(&profile->paths, node->path), &all, false);
+    }
+}
+
+static void give_edges(const struct ledger *ledger, call_totals *totals, struct snapshot *snapshot,
+                       struct row *rows)
 {
     VEC(struct call_link) callers = {0};
     VEC(struct call_link) callees = {0};
 
     vec_each (edge, &ledger->edges) {
-        const struct call_figures own = figures[edge - ledger->edges.items];
+        const struct call_figures own = *total_at(totals, (size_t)(edge - ledger->edges.items));
         uint32_t caller = is_shown(edge->caller) ? edge->caller->index : NO_ROW;
         uint32_t callee = edge->callee->index;
 
@@ -65,16 +97,16 @@ static void mark_neighbours(const struct ledger *ledger, struct row *rows)
 }
 
 /* Leaves out the paths through methods whose group is off. */
-static void give_paths(const struct ledger *ledger, struct call_path *paths,
-                       struct snapshot *snapshot)
+static void give_paths(const struct ledger *ledger, call_totals *totals, struct snapshot *snapshot)
 {
     auto_free uint32_t *places = xcalloc(ledger->paths.count, sizeof(*places));
+    struct call_path *paths = arena_take(snapshot->arena, ledger->paths.count, sizeof(*paths));
     size_t count = 0;
 
     for (size_t i = 0; i < ledger->paths.count; i++) {
         const struct kept_path *kept = &ledger->paths.items[i];
         uint32_t parent = kept->parent == NO_PATH ? NO_PATH : places[kept->parent];
-        const struct call_figures figures = paths[i].figures;
+        const struct call_figures figures = *total_at(totals, i);
 
         places[i] = parent;
         if (kept->row && !is_shown(kept->row))
@@ -92,42 +124,20 @@ static void give_paths(const struct ledger *ledger, struct call_path *paths,
     snapshot->path_count = count;
 }
 
-void profile_fill(struct ledger *ledger, const struct cell_reader *cells, struct snapshot *snapshot,
-                  struct row *rows)
+void profile_finish(struct profile *profile, struct snapshot *snapshot, struct row *rows)
 {
-    vec_each (id, &ledger->method_nodes) {
-        struct known_node *node = &ledger->nodes.items[*id];
+    const struct ledger *ledger = profile->ledger;
 
-        if (node->path == NO_PATH && cells->totals.items[*id].cell[CELL_CALLS] &&
-            is_shown(node->row))
-            ledger_place_calls(ledger, node);
-    }
-
-    auto_free struct call_figures *edges = xcalloc(ledger->edges.count, sizeof(*edges));
-    struct call_path *paths = arena_array(snapshot->arena, struct call_path, ledger->paths.count);
-
-    vec_each (id, &ledger->method_nodes) {
-        const struct known_node *node = &ledger->nodes.items[*id];
-        const struct cells *own = &cells->totals.items[*id];
-
-        if (!own->cell[CELL_CALLS] || !is_shown(node->row))
-            continue;
-
-        struct method *method = &rows[node->row->index].method;
-        bool has_cpu_clock = method->figures.cpu.inclusive != UNKNOWN;
-        const struct call_figures outer = figures_of(own, has_cpu_clock, false);
-        const struct call_figures all = figures_of(own, has_cpu_clock, true);
-
-        method->recursive |= own->cell[CELL_RECURSIVE_CALLS] > 0;
-        call_figures_combine(&method->figures, &outer, false);
-        if (node->edge != NO_EDGE)
-            call_figures_combine(&edges[node->edge], &outer, false);
-        if (node->path != NO_PATH)
-            call_figures_combine(&paths[node->path].figures, &all, false);
-    }
     if (ledger->edges.count) {
-        give_edges(ledger, edges, snapshot, rows);
+        give_edges(ledger, &profile->edges, snapshot, rows);
         mark_neighbours(ledger, rows);
     }
-    give_paths(ledger, paths, snapshot);
+    give_paths(ledger, &profile->paths, snapshot);
+    profile->edges.count = profile->paths.count = 0;
+}
+
+void profile_free(struct profile *profile)
+{
+    vec_free(&profile->edges);
+    vec_free(&profile->paths);
 }

@@ -1,10 +1,13 @@
 #include "collect/remarks.h"
 
+#include "util/prefetch.h"
+
 #include <inttypes.h>
 
 /* Past this many notes on the functions of one pattern, the rest are only counted. */
 #define MAX_NOTES_PER_METRIC 50
 #define MAX_NAMED_SILENT 8
+#define LOOKAHEAD 16 /* tallies */
 
 struct remarks {
     struct arena *arena;
@@ -69,6 +72,8 @@ void remarks_add(struct ledger *ledger, const struct sweeper *sweeper, struct sn
     for (size_t id = 1; id < tallies->published; id++) {
         const struct tally *tally = tallies->all.items[id];
 
+        if (id + LOOKAHEAD < tallies->published)
+            prefetch(tallies->all.items[id + LOOKAHEAD], offsetof(struct tally, holds));
         if (tally->group->enabled && !tally->is_left_out)
             remark_on(&remarks, ledger, tally, sweeper->running.items[id]);
         if (id + 1 == tallies->published || tallies->all.items[id + 1]->metric != tally->metric)

@@ -83,10 +83,10 @@ void series_prefetch(const struct cell_reader *cells, const struct kept_row *soo
 {
     __builtin_prefetch(later->series->nodes.items);
     __builtin_prefetch(later->series->buckets.items);
-    if (!soon->series->buckets.count)
-        return;
-    __builtin_prefetch(&cells->kernel->nodes[soon->series->nodes.items[0]]);
-    __builtin_prefetch(&cells->totals.items[soon->series->nodes.items[0]]);
+    vec_each (id, &soon->series->nodes)
+        __builtin_prefetch(&cells->totals.items[*id]);
+    if (soon->series->buckets.count)
+        __builtin_prefetch(&cells->kernel->nodes[soon->series->nodes.items[0]]);
     vec_each (bucket, &soon->series->buckets)
         __builtin_prefetch(&cells->totals.items[bucket->node]);
 }

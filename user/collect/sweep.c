@@ -76,6 +76,12 @@ static bool is_overwritten(const struct pass *pass, const struct frame_key *key,
     return !frame_is_intact(frame, on_stack);
 }
 
+static void count_call(struct sweeper *sweeper, struct kept_row *row)
+{
+    if (!row->running++)
+        vec_push(&sweeper->busy, row);
+}
+
 static void visit_frame(struct pass *pass, const void *key_bytes, const void *value)
 {
     const struct frame_key *key = key_bytes;
@@ -96,7 +102,7 @@ static void visit_frame(struct pass *pass, const void *key_bytes, const void *va
     } else if (is_open) {
         pass->sweeper->running.items[frame->tally]++;
         if (frame->node && frame->row < ledger->nodes.count)
-            ledger->nodes.items[frame->row].row->running++;
+            count_call(pass->sweeper, ledger->nodes.items[frame->row].row);
     }
 }
 
@@ -150,8 +156,9 @@ static void start_afresh(struct sweeper *sweeper)
     sweeper->running.count = 0;
     while (sweeper->running.count < sweeper->ledger->prober->catalog.tallies.published)
         vec_push(&sweeper->running, 0);
-    vec_each (row, &sweeper->ledger->rows)
+    vec_each (row, &sweeper->busy)
         (*row)->running = 0;
+    sweeper->busy.count = 0;
 }
 
 void sweeper_run(struct sweeper *sweeper)
@@ -187,4 +194,5 @@ void sweeper_run(struct sweeper *sweeper)
 void sweeper_free(struct sweeper *sweeper)
 {
     vec_free(&sweeper->running);
+    vec_free(&sweeper->busy);
 }

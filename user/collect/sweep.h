@@ -9,6 +9,7 @@
 struct sweeper {
     struct ledger *ledger;
     VEC(uint64_t) running;        /* by tally */
+    VEC(struct kept_row *) busy;  /* the rows whose `running` is not 0 */
     uint64_t removed[LOSS_COUNT]; /* by all sweeps, so that the kernel will not count them */
     uint64_t left[LOSS_COUNT];    /* by the last sweep, for the kernel to count */
 };
