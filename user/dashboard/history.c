@@ -208,18 +208,20 @@ static void note_resizes(struct history *history, const struct change *change)
     note_resize(history, change, grew_last);
 }
 
-void history_add(struct history *history, const struct snapshot *newer,
+bool history_add(struct history *history, const struct snapshot *newer,
                  const struct snapshot *older)
 {
     struct track *tracks = xcalloc(newer->row_count, sizeof(*tracks));
     struct row_index *index = older ? row_index_new(older) : NULL;
     struct arena *scratch = arena_new();
+    bool same_rows = older && older->row_count == newer->row_count;
 
     history->tick++;
     for (size_t i = 0; i < newer->row_count; i++) {
         struct change change = {newer, older, &newer->rows[i], NULL};
         const struct row *before = older ? row_index_find(index, change.row) : NULL;
 
+        same_rows = same_rows && before == &older->rows[i];
         tracks[i].first_tick = history->tick;
         if (before && before->since_ns == change.row->since_ns) {
             change.before = before;
@@ -235,6 +237,7 @@ void history_add(struct history *history, const struct snapshot *newer,
     history->track_count = newer->row_count;
     row_index_free(index);
     arena_free(scratch);
+    return same_rows;
 }
 
 double history_value(const struct history *history, size_t row, size_t age)

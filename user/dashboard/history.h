@@ -41,8 +41,9 @@ struct history;
 
 struct history *history_new(void);
 void history_free(struct history *history);
-/* `older` is the snapshot that was added last, or NULL for the first. */
-void history_add(struct history *history, const struct snapshot *newer,
+/* `older` is the snapshot that was added last, or NULL for the first. Returns whether the two
+ * have the same rows in the same order. */
+bool history_add(struct history *history, const struct snapshot *newer,
                  const struct snapshot *older);
 
 /* Below, `row` is an index into the newest snapshot, and an `age` of 0 is the last interval. */

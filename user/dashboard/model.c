@@ -1,6 +1,5 @@
 #include "dashboard/model.h"
 
-#include "snapshot/combine.h"
 #include "snapshot/row.h"
 #include "util/text.h"
 
@@ -13,7 +12,10 @@
 
 struct model *model_new(void)
 {
-    return xcalloc(1, sizeof(struct model));
+    struct model *model = xcalloc(1, sizeof(*model));
+
+    model->merger.label = "thread";
+    return model;
 }
 
 static void drop(struct snapshot **snapshot)
@@ -51,6 +53,7 @@ void model_free(struct model *model)
     vec_free(&model->past);
     forget_past(model);
     drop(&model->last);
+    merger_forget(&model->merger);
     for (size_t i = 0; i < TAB_COUNT; i++)
         bookmark_clear(&model->tabs[i].selected);
     vec_each (bookmark, &model->trail)
@@ -83,8 +86,13 @@ static void count_rows(struct model *model)
     const struct snapshot *latest = model->latest;
 
     memset(model->tab_rows, 0, sizeof(model->tab_rows));
+    memset(model->kinds, 0, sizeof(model->kinds));
     model->sampled_rows = 0;
-    for (const struct row *row = latest->rows; row < latest->rows + latest->row_count; row++) {
+    for (size_t i = 0; i < latest->row_count; i++) {
+        const struct row *row = &latest->rows[i];
+        struct row_range *range = &model->kinds[row->kind];
+
+        *range = (struct row_range){range->end ? range->first : i, i + 1};
         model->tab_rows[tab_of(row)]++;
         model->tab_rows[TAB_COUNTERS] += row->kind == METRIC_TIMER;
         model->sampled_rows += row_is_sampled(row);
@@ -105,7 +113,8 @@ static void push(struct model *model, struct snapshot *snapshot)
     snapshot_unref(model->previous);
     model->previous = model->latest;
     model->latest = snapshot;
-    history_add(model->history, snapshot, model->previous);
+    if (!history_add(model->history, snapshot, model->previous))
+        merger_forget(&model->merger);
     count_rows(model);
     if (++model->refreshes >= model->status_refresh + NOTE_REFRESHES &&
         model->status.level != LOG_LEVEL_ERROR)
@@ -218,15 +227,12 @@ struct snapshot *model_profile(struct model *model)
 {
     if (model->thread || !model->tab_rows[TAB_PROFILE])
         return model_figures(model);
-    if (model->merged)
-        return model->merged;
-
-    /* No view shows whole call paths, which are much of the work of merging. */
-    auto_snapshot struct snapshot *pathless = snapshot_like(model_figures(model));
-
-    pathless->source = snapshot_ref(model_figures(model));
-    pathless->path_count = 0;
-    model->merged = snapshot_merge(pathless, "thread");
+    if (model->trail.count && !model->merger.keeps_edges)
+        drop(&model->merged);
+    if (!model->merged) {
+        model->merger.keeps_edges = model->trail.count > 0;
+        model->merged = merger_run(&model->merger, model_figures(model));
+    }
     return model->merged;
 }
 

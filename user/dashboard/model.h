@@ -5,6 +5,7 @@
 #include "dashboard/input.h"
 #include "dashboard/source.h"
 #include "dashboard/tables.h"
+#include "snapshot/combine.h"
 #include "util/log.h"
 
 #define MAX_MESSAGES 200
@@ -40,6 +41,12 @@ struct message {
     char *text;
 };
 
+/* The rows from `first` to before `end`. */
+struct row_range {
+    size_t first;
+    size_t end;
+};
+
 struct model;
 
 /* A line of input that a key asked for. */
@@ -59,7 +66,8 @@ struct model {
     struct snapshot *previous; /* or NULL */
     struct snapshot *last;     /* the figures at the target's exit, while a pause holds them back */
     struct history *history;
-    size_t tab_rows[TAB_COUNT]; /* the rows of `latest` that each tab shows */
+    size_t tab_rows[TAB_COUNT];              /* the rows of `latest` that each tab shows */
+    struct row_range kinds[METRIC_TASK + 1]; /* no row of the kind lies outside its range */
     size_t sampled_rows;
     VEC(struct snapshot *) past; /* of a recording: the reports up to `latest`, to go back over */
     size_t refreshes;
@@ -94,6 +102,7 @@ struct model {
     int height; /* that the items were chosen for */
     struct snapshot *difference;
     struct snapshot *merged;
+    struct merger merger;
     VEC(struct item) items;
     size_t name_width;
 };
@@ -113,7 +122,8 @@ bool model_is_replay(const struct model *model);
 
 /* The totals or the last interval, as the user chose, with the rows of `latest` at their places. */
 struct snapshot *model_figures(struct model *model);
-/* Those, with each method's threads added up unless one thread is chosen. */
+/* Those, with each method's threads added up unless one thread is chosen. Methods have their
+ * edges only while one is drilled into. */
 struct snapshot *model_profile(struct model *model);
 /* To be called when a choice changes what those two give. */
 void model_forget_figures(struct model *model);

@@ -8,13 +8,28 @@
 
 #define KIND(kind) (1U << (kind))
 
+static struct row_range range_of(const struct model *model, unsigned kinds)
+{
+    struct row_range all = {SIZE_MAX, 0};
+
+    for (size_t kind = 0; kind < ARRAY_SIZE(model->kinds); kind++) {
+        const struct row_range *own = &model->kinds[kind];
+
+        if (kinds & KIND(kind) && own->end)
+            all = (struct row_range){MIN(all.first, own->first), MAX(all.end, own->end)};
+    }
+    return all;
+}
+
 static void add_kinds(struct model *model, const struct table *table, unsigned kinds)
 {
     const struct snapshot *figures = model_figures(model);
+    const struct row_range range = range_of(model, kinds);
     size_t heading = section_open(model, table, NULL);
 
-    each_row(row, figures)
-    {
+    for (size_t i = range.first; i < range.end; i++) {
+        const struct row *row = &figures->rows[i];
+
         if (!(kinds & KIND(row->kind)))
             continue;
 

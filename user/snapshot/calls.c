@@ -150,6 +150,13 @@ static void combine_edges(struct snapshot *result, struct row *rows, const struc
     calls_hand_out(result, rows, links.items, links.count, callers);
 }
 
+void calls_combine_edges(struct snapshot *result, struct row *rows, const struct operand *operands,
+                         size_t count)
+{
+    combine_edges(result, rows, operands, count, true);
+    combine_edges(result, rows, operands, count, false);
+}
+
 static void apply_paths(struct links *links, const struct operand *operand)
 {
     const struct snapshot *snapshot = operand->snapshot;
@@ -166,7 +173,7 @@ static void apply_paths(struct links *links, const struct operand *operand)
     }
 }
 
-static void combine_paths(struct snapshot *result, const struct operand *operands, size_t count)
+void calls_combine_paths(struct snapshot *result, const struct operand *operands, size_t count)
 {
     size_t capacity = 0;
 
@@ -185,12 +192,4 @@ static void combine_paths(struct snapshot *result, const struct operand *operand
             (struct call_path){links.items[i].owner, links.items[i].row, links.items[i].figures};
     result->paths = paths;
     result->path_count = links.count;
-}
-
-void calls_combine(struct snapshot *result, struct row *rows, const struct operand *operands,
-                   size_t count)
-{
-    combine_edges(result, rows, operands, count, true);
-    combine_edges(result, rows, operands, count, false);
-    combine_paths(result, operands, count);
 }

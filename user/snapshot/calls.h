@@ -22,7 +22,7 @@ void calls_hand_out(struct snapshot *result, struct row *rows, const struct call
                     size_t count, bool callers);
 void call_figures_combine(struct call_figures *into, const struct call_figures *from,
                           bool subtract);
-/* Gives the methods among `rows`, which are those of `result`, their edges, and `result` its paths.
- */
-void calls_combine(struct snapshot *result, struct row *rows, const struct operand *operands,
-                   size_t count);
+/* Gives the methods among `rows`, which are those of `result`, their edges. */
+void calls_combine_edges(struct snapshot *result, struct row *rows, const struct operand *operands,
+                         size_t count);
+void calls_combine_paths(struct snapshot *result, const struct operand *operands, size_t count);

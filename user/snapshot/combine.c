@@ -15,7 +15,7 @@ static struct snapshot *derive(const struct snapshot *source, size_t capacity, s
 {
     struct snapshot *result = snapshot_like(source);
 
-    result->rows = *rows = arena_array(result->arena, struct row, capacity);
+    result->rows = *rows = arena_take(result->arena, capacity, sizeof(struct row));
     return result;
 }
 
@@ -210,7 +210,8 @@ struct snapshot *snapshot_difference(struct snapshot *newer, const struct snapsh
         same[i] = i;
     }
     subtract_rows(result, rows, older, places);
-    calls_combine(result, rows, operands, ARRAY_SIZE(operands));
+    calls_combine_edges(result, rows, operands, ARRAY_SIZE(operands));
+    calls_combine_paths(result, operands, ARRAY_SIZE(operands));
     combine_losses(result, older, true);
     set_gc_totals(result, rows);
     if (newer->probe_ns >= older->probe_ns)
@@ -248,7 +249,7 @@ static void merge_row(struct arena *arena, struct row *into, const struct row *f
 static void drop_label(struct arena *arena, struct row *row, const char *label)
 {
     size_t count = label ? row->label_count : 0;
-    struct label *labels = arena_array(arena, struct label, count);
+    struct label *labels = arena_take(arena, count, sizeof(*labels));
 
     row->label_count = 0;
     for (size_t i = 0; i < count; i++)
@@ -267,34 +268,75 @@ static bool has_label(const struct snapshot *snapshot, const char *label)
     return false;
 }
 
-struct snapshot *snapshot_merge(struct snapshot *snapshot, const char *label)
+/* The index among `rows` of the first that is the same as `row`, which may be that one. */
+static uint32_t place_of(htab_t table, const struct row *rows, struct row *row)
 {
-    if (!has_label(snapshot, label))
-        return snapshot_ref(snapshot);
+    void **slot = htab_find_slot(table, row, INSERT);
 
-    struct row *rows;
-    struct snapshot *result = derive(snapshot, snapshot->row_count, &rows);
-    auto_free uint32_t *places = xcalloc(snapshot->row_count, sizeof(*places));
-    htab_t table = row_table_new(snapshot->row_count);
+    if (!*slot)
+        *slot = row;
+    return (uint32_t)((struct row *)*slot - rows);
+}
 
-    result->source = snapshot_ref(snapshot);
+static void merge_rows(struct merger *merger, struct snapshot *result, struct row *rows)
+{
+    const struct snapshot *snapshot = result->source;
+    htab_t table = merger->places ? NULL : row_table_new(snapshot->row_count);
+
+    if (table)
+        merger->places = xcalloc(snapshot->row_count, sizeof(*merger->places));
     result->row_count = 0;
     for (size_t i = 0; i < snapshot->row_count; i++) {
         struct row *row = &rows[result->row_count];
 
         *row = snapshot->rows[i];
-        drop_label(result->arena, row, label);
-
-        void **slot = htab_find_slot(table, row, INSERT);
-
-        if (*slot)
-            merge_row(result->arena, *slot, row);
+        drop_label(result->arena, row, merger->label);
+        if (row->kind == METRIC_METHOD)
+            row->method.caller_count = row->method.callee_count = 0;
+        if (table)
+            merger->places[i] = place_of(table, rows, row);
+        if (merger->places[i] < result->row_count)
+            merge_row(result->arena, &rows[merger->places[i]], row);
         else
-            *slot = &rows[result->row_count++];
-        places[i] = (uint32_t)((struct row *)*slot - rows);
+            result->row_count++;
     }
-    htab_delete(table);
-    calls_combine(result, rows, &(struct operand){snapshot, places, false}, 1);
+    if (table)
+        htab_delete(table);
+}
+
+struct snapshot *merger_run(struct merger *merger, struct snapshot *snapshot)
+{
+    if (!has_label(snapshot, merger->label))
+        return snapshot_ref(snapshot);
+
+    struct row *rows;
+    struct snapshot *result = derive(snapshot, snapshot->row_count, &rows);
+
+    result->source = snapshot_ref(snapshot);
+    result->path_count = 0;
+    merge_rows(merger, result, rows);
+
+    const struct operand operand = {snapshot, merger->places, false};
+
+    if (merger->keeps_edges)
+        calls_combine_edges(result, rows, &operand, 1);
+    if (merger->keeps_paths)
+        calls_combine_paths(result, &operand, 1);
+    return result;
+}
+
+void merger_forget(struct merger *merger)
+{
+    free(merger->places);
+    merger->places = NULL;
+}
+
+struct snapshot *snapshot_merge(struct snapshot *snapshot, const char *label)
+{
+    struct merger merger = {.label = label, .keeps_edges = true, .keeps_paths = true};
+    struct snapshot *result = merger_run(&merger, snapshot);
+
+    merger_forget(&merger);
     return result;
 }
 
@@ -344,7 +386,8 @@ struct snapshot *snapshot_join(const struct snapshot *earlier, const struct snap
 
     result->start_ns = MIN(earlier->start_ns, later->start_ns);
     join_rows(result, rows, earlier, later, (uint32_t *const[]){of_earlier, of_later});
-    calls_combine(result, rows, operands, ARRAY_SIZE(operands));
+    calls_combine_edges(result, rows, operands, ARRAY_SIZE(operands));
+    calls_combine_paths(result, operands, ARRAY_SIZE(operands));
     combine_losses(result, earlier, false);
     set_gc_totals(result, rows);
     set_overhead(result, earlier->probe_ns + later->probe_ns,

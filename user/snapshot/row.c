@@ -31,7 +31,7 @@ bool row_same(const struct row *a, const struct row *b)
 {
     if (a->label_count != b->label_count || !row_same_metric(a, b))
         return false;
-    for (size_t i = 0; i < a->label_count; i++)
+    for (size_t i = 0; a->labels != b->labels && i < a->label_count; i++)
         if (!same_text(a->labels[i].value, b->labels[i].value) ||
             !same_text(a->labels[i].name, b->labels[i].name))
             return false;
