@@ -283,7 +283,7 @@ static void merge_rows(struct merger *merger, struct snapshot *result, struct ro
     const struct snapshot *snapshot = result->source;
     htab_t table = merger->places ? NULL : row_table_new(snapshot->row_count);
 
-    if (table)
+    if (!merger->places)
         merger->places = xcalloc(snapshot->row_count, sizeof(*merger->places));
     result->row_count = 0;
     for (size_t i = 0; i < snapshot->row_count; i++) {

@@ -119,6 +119,22 @@ Test(expression, labels_rows_with_threads)
                7);
 }
 
+Test(expression, a_renamed_thread_keeps_its_row)
+{
+    struct child *target = fixture_start("worker");
+    struct child *utally = utally_attach(target, "count", "work", "--by", "thread");
+
+    for (int turn = 1; turn <= 3; turn++) {
+        fixture_ask(target, textf("become %d 5", turn));
+
+        struct json_object *report = utally_report(utally);
+
+        cr_expect_eq(count_rows(report, "work"), 1);
+        expect_int(find_metric(report, "work", textf("thread=worker-%d/%d", turn, target->pid)),
+                   "value", 5L * turn);
+    }
+}
+
 Test(expression, filters_a_timer_by_argument_and_duration)
 {
     struct json_object *report =

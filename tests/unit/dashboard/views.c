@@ -174,6 +174,29 @@ Test(profile, adds_up_threads_and_sorts_by_exclusive_time)
     expect_above(rig, "lex 4000 600 ms", "serve 20 400 ms");
 }
 
+static struct snapshot *with_a_method_that_parts(unsigned seconds)
+{
+    struct snapshot *snapshot = sample_snapshot(seconds);
+
+    if (seconds > 2)
+        rig_edit(snapshot, "parse", "worker/42")->name = "scan";
+    return snapshot;
+}
+
+Test(profile, adds_up_threads_anew_when_the_rows_change)
+{
+    struct rig *rig = rig_live(with_a_method_that_parts);
+
+    rig_type(rig, "4");
+    expect_shown(rig, "parse 20 ");
+    rig_refresh(rig, 1);
+    expect_shown(rig, "parse 40 ");
+    rig_refresh(rig, 2);
+    expect_shown(rig, "parse 40 ");
+    expect_shown(rig, "scan 40 ");
+    expect_shown(rig, "lex 1600 ");
+}
+
 Test(profile, has_keys_for_the_clock_and_the_thread)
 {
     struct rig *rig = after_ten_seconds("4c");
