@@ -1,5 +1,7 @@
 #include "collect/cells.h"
 
+#include "util/prefetch.h"
+
 #include <bpf/bpf.h>
 
 #define BATCH_BYTES (256 * 1024)
@@ -20,6 +22,15 @@ static void cells_subtract(struct cells *from, const struct cells *amount)
         from->cell[i] -= amount->cell[i];
 }
 
+static void *allocate_lines(size_t size)
+{
+    void *lines = aligned_alloc(CACHE_LINE, size);
+
+    if (!lines)
+        xmalloc_failed(size);
+    return lines;
+}
+
 static void add_up_page(struct cells *totals, size_t count, const struct cell_page *pages,
                         size_t copies)
 {
@@ -35,7 +46,7 @@ static void read_map(int map, size_t copies, struct cells *totals, size_t count)
 {
     size_t page_count = howmany(count, PAGE_NODES);
     size_t batch = MIN(MAX(BATCH_BYTES / sizeof(struct cell_page) / copies, 1), page_count);
-    auto_free struct cell_page *pages = xmalloc(batch * copies * sizeof(*pages));
+    auto_free struct cell_page *pages = allocate_lines(batch * copies * sizeof(*pages));
     auto_free uint32_t *keys = xmalloc(batch * sizeof(*keys));
     uint32_t cursor = 0;
 
@@ -56,24 +67,27 @@ void cells_read(struct cell_reader *reader, uint32_t count)
     const struct kernel *kernel = reader->kernel;
     uint32_t per_cpu = MIN(count, kernel->control->per_cpu_nodes);
 
-    while (reader->totals.count < count)
-        vec_push(&reader->totals, (struct cells){0});
-    read_map(kernel->maps.cpu_cells, kernel->cpu_count, reader->totals.items, per_cpu);
-    read_map(kernel->maps.shared_cells, 1, reader->totals.items + per_cpu, count - per_cpu);
+    if (count > reader->capacity) {
+        free(reader->totals);
+        reader->capacity = 2 * (size_t)count;
+        reader->totals = allocate_lines(reader->capacity * sizeof(struct cells));
+    }
+    read_map(kernel->maps.cpu_cells, kernel->cpu_count, reader->totals, per_cpu);
+    read_map(kernel->maps.shared_cells, 1, reader->totals + per_cpu, count - per_cpu);
     for (size_t node = 0; node < reader->baselines.count; node++)
-        cells_subtract(&reader->totals.items[node], &reader->baselines.items[node]);
+        cells_subtract(&reader->totals[node], &reader->baselines.items[node]);
 }
 
 void cells_reset(struct cell_reader *reader, uint32_t node)
 {
     while (reader->baselines.count <= node)
         vec_push(&reader->baselines, (struct cells){0});
-    cells_add(&reader->baselines.items[node], &reader->totals.items[node]);
+    cells_add(&reader->baselines.items[node], &reader->totals[node]);
 }
 
 void cells_free(struct cell_reader *reader)
 {
-    vec_free(&reader->totals);
+    free(reader->totals);
     vec_free(&reader->baselines);
 }
 

@@ -5,7 +5,8 @@
 
 struct cell_reader {
     const struct kernel *kernel;
-    VEC(struct cells) totals;    /* by node, since its last reset */
+    struct cells *totals; /* by node, since its last reset; each is one cache line */
+    size_t capacity;
     VEC(struct cells) baselines; /* by node; shorter, if the last ones were never reset */
 };
 

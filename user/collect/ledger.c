@@ -5,6 +5,9 @@
 
 #include <uthash.h>
 
+/* Room for these from the start keeps most lists where they were made, next to each other. */
+#define USUAL_BUCKET_NODES 16
+
 /* One table finds rows, edges, paths and texts; the first byte of a key says which. */
 struct ledger_key {
     uint32_t index;
@@ -231,6 +234,11 @@ static struct known_node learn_call(struct ledger *ledger, const struct node_key
 
 static void add_buckets(struct series *series, struct bucket_node added)
 {
+    if (!series->buckets.capacity) {
+        series->buckets.items = xmalloc(USUAL_BUCKET_NODES * sizeof(added));
+        series->buckets.capacity = USUAL_BUCKET_NODES;
+    }
+
     struct bucket_node *place = vec_push(&series->buckets, added);
 
     for (; place > series->buckets.items && place[-1].part > added.part; place--)

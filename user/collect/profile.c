@@ -40,7 +40,7 @@ void profile_fill_method(struct profile *profile, const struct kept_row *kept,
         method->figures.cpu = (struct split_time){UNKNOWN, UNKNOWN};
     vec_each (id, &kept->series->nodes) {
         struct known_node *node = &profile->ledger->nodes.items[*id];
-        const struct cells *own = &profile->cells->totals.items[*id];
+        const struct cells *own = &profile->cells->totals[*id];
 
         if (!own->cell[CELL_CALLS])
             continue;

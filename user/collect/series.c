@@ -2,6 +2,7 @@
 
 #include "snapshot/histogram.h"
 #include "snapshot/row.h"
+#include "util/prefetch.h"
 
 static size_t merge_buckets(const struct cell_reader *cells, const struct series *series,
                             struct bucket *buckets)
@@ -11,13 +12,14 @@ static size_t merge_buckets(const struct cell_reader *cells, const struct series
 
     for (size_t i = 0; i < series->buckets.count;) {
         uint32_t part = nodes[i].part;
-        struct cells sum = cells->totals.items[nodes[i].node];
+        struct cells sum = cells->totals[nodes[i].node];
 
         while (++i < series->buckets.count && nodes[i].part == part) {
             for (uint32_t cell = 0; cell < NODE_CELLS; cell++)
-                sum.cell[cell] += cells->totals.items[nodes[i].node].cell[cell];
+                sum.cell[cell] += cells->totals[nodes[i].node].cell[cell];
         }
         /* No branch could predict which are empty, so those are written and then overwritten. */
+#pragma GCC unroll 8
         for (uint32_t cell = 0; cell < NODE_CELLS; cell++) {
             buckets[count] = (struct bucket){part * NODE_CELLS + cell, sum.cell[cell]};
             count += sum.cell[cell] != 0;
@@ -48,7 +50,7 @@ static struct histogram histogram_of(const struct cell_reader *cells, const stru
     for (size_t i = 0; i < count; i++)
         histogram.count += buckets[i].count;
     vec_each (id, &series->nodes) {
-        const __u64 *cell = cells->totals.items[*id].cell;
+        const __u64 *cell = cells->totals[*id].cell;
 
         bits += (unsigned __int128)cell[CELL_SUM_HIGH] << 64 | cell[CELL_SUM_LOW];
         lowest = MAX(lowest, cells->kernel->nodes[*id].lowest);
@@ -82,13 +84,14 @@ void series_prefetch(const struct cell_reader *cells, const struct kept_row *soo
                      const struct kept_row *later)
 {
     __builtin_prefetch(later->series->nodes.items);
-    __builtin_prefetch(later->series->buckets.items);
+    prefetch(later->series->buckets.items,
+             later->series->buckets.count * sizeof(struct bucket_node));
     vec_each (id, &soon->series->nodes)
-        __builtin_prefetch(&cells->totals.items[*id]);
+        __builtin_prefetch(&cells->totals[*id]);
     if (soon->series->buckets.count)
         __builtin_prefetch(&cells->kernel->nodes[soon->series->nodes.items[0]]);
     vec_each (bucket, &soon->series->buckets)
-        __builtin_prefetch(&cells->totals.items[bucket->node]);
+        __builtin_prefetch(&cells->totals[bucket->node]);
 }
 
 void series_fill(const struct cell_reader *cells, const struct kept_row *kept, struct arena *arena,
@@ -99,7 +102,7 @@ void series_fill(const struct cell_reader *cells, const struct kept_row *kept, s
 
     if (row->kind == METRIC_COUNTER) {
         vec_each (id, &series->nodes)
-            row->counter += cells->totals.items[*id].cell[CELL_SUM_LOW];
+            row->counter += cells->totals[*id].cell[CELL_SUM_LOW];
     } else if (row->kind == METRIC_GAUGE) {
         row->gauge = gauge_of(cells, series);
     } else if (row->kind == METRIC_TASK) {

@@ -2,10 +2,12 @@
 
 #include "snapshot/histogram.h"
 #include "snapshot/row.h"
+#include "util/prefetch.h"
 
 #include <math.h>
 
 #define MAX_HEAT_CELLS 96
+#define LOOKAHEAD 12 /* rows */
 /* Counters leave half of the records to heaps and to rows with a histogram, which need one more. */
 #define MAX_COUNTER_RECORDS (MAX_RECORDS / 2)
 
@@ -218,6 +220,15 @@ bool history_add(struct history *history, const struct snapshot *newer,
 
     history->tick++;
     for (size_t i = 0; i < newer->row_count; i++) {
+        if (same_rows && i + LOOKAHEAD < newer->row_count) {
+            const float *points = history->tracks[i + LOOKAHEAD].points;
+
+            prefetch(&newer->rows[i + LOOKAHEAD], sizeof(struct row));
+            prefetch(&older->rows[i + LOOKAHEAD], sizeof(struct row));
+            if (points)
+                __builtin_prefetch(&points[history->tick % SPARK_LENGTH]);
+        }
+
         struct change change = {newer, older, &newer->rows[i], NULL};
         const struct row *before = older ? row_index_find(index, change.row) : NULL;
 

@@ -5,11 +5,11 @@
 
 #define CACHE_LINE 64
 
-/* Always inlined: GCC takes a function that only prefetches for one with no effect, and drops it.
- */
+/* Always inlined, since GCC may drop a call to a function that only prefetches. */
 __attribute__((always_inline)) static inline void prefetch(const void *start, size_t size)
 {
     for (size_t offset = 0; offset < size; offset += CACHE_LINE)
         __builtin_prefetch((const char *)start + offset);
-    __builtin_prefetch((const char *)start + size - 1);
+    if (size)
+        __builtin_prefetch((const char *)start + size - 1);
 }
