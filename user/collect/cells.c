@@ -67,11 +67,9 @@ void cells_read(struct cell_reader *reader, uint32_t count)
     const struct kernel *kernel = reader->kernel;
     uint32_t per_cpu = MIN(count, kernel->control->per_cpu_nodes);
 
-    if (count > reader->capacity) {
-        free(reader->totals);
-        reader->capacity = 2 * (size_t)count;
-        reader->totals = allocate_lines(reader->capacity * sizeof(struct cells));
-    }
+    /* Only the pages in use take memory, and no growth has to fault them in again. */
+    if (!reader->totals)
+        reader->totals = allocate_lines(kernel->sizes.nodes * sizeof(struct cells));
     read_map(kernel->maps.cpu_cells, kernel->cpu_count, reader->totals, per_cpu);
     read_map(kernel->maps.shared_cells, 1, reader->totals + per_cpu, count - per_cpu);
     for (size_t node = 0; node < reader->baselines.count; node++)

@@ -5,8 +5,7 @@
 
 struct cell_reader {
     const struct kernel *kernel;
-    struct cells *totals; /* by node, since its last reset; each is one cache line */
-    size_t capacity;
+    struct cells *totals;        /* by node, since its last reset; each is one cache line */
     VEC(struct cells) baselines; /* by node; shorter, if the last ones were never reset */
 };
 
