@@ -3,6 +3,7 @@
 #include "util/prefetch.h"
 
 #include <bpf/bpf.h>
+#include <errno.h>
 
 #define BATCH_BYTES (256 * 1024)
 
@@ -53,7 +54,10 @@ static void read_map(int map, size_t copies, struct cells *totals, size_t count)
     for (size_t first = 0; first < page_count; first += batch) {
         uint32_t got = (uint32_t)MIN(batch, page_count - first);
 
-        bpf_map_lookup_batch(map, first ? &cursor : NULL, &cursor, keys, pages, &got, NULL);
+        /* Other than at the end of an array, it fails only when the kernel has no buffer for it. */
+        if (bpf_map_lookup_batch(map, first ? &cursor : NULL, &cursor, keys, pages, &got, NULL) ==
+            -ENOMEM)
+            xmalloc_failed(copies * sizeof(*pages));
         for (size_t i = 0; i < got; i++) {
             size_t node = (first + i) * PAGE_NODES;
 

@@ -30,6 +30,7 @@ struct events {
     VEC(struct event_row *) rows;
     VEC(struct tally_clock) clocks;
     uint64_t past_row_limit;
+    size_t records_left;  /* in this drain */
     uint16_t ending_slot; /* during events_forget; otherwise 0 */
     uint64_t ending_ns;
 };
@@ -148,11 +149,14 @@ static int on_record(void *context, void *data, size_t size)
         add_collection(events, kept->events, record);
     else
         add_resize(events, kept->events, record);
-    return 0;
+    return --events->records_left ? 0 : -EAGAIN;
 }
 
+/* libbpf reads for as long as a target writes, so it is stopped after one ring's worth. */
 void events_drain(struct events *events)
 {
+    events->records_left =
+        events->ledger->prober->kernel->sizes.event_bytes / sizeof(struct event_record);
     ring_buffer__consume(events->ring);
 }
 

@@ -53,6 +53,26 @@ Test(gc, an_interval_that_is_not_positive_counts_as_a_nanosecond)
     expect_between(gc, "gc_percent", 99.999, 100);
 }
 
+Test(gc, collections_that_come_faster_than_they_are_read_are_lost_and_counted)
+{
+    struct watch watch = watch_events("  - {name: gc, gc: note}\n");
+
+    child_signal(watch.utally, SIGSTOP);
+    perform(watch, "flood 50000");
+    child_signal(watch.utally, SIGCONT);
+
+    struct json_object *report = utally_report(watch.utally);
+    int64_t seen = get_int(find_metric(report, "gc"), "count");
+
+    cr_expect_gt(count_lost(report, "events_full"), 0);
+    cr_expect_eq(seen + count_lost(report, "events_full"), 50000, "%s", show_json(report));
+
+    perform(watch, "flood 50000");
+    report = utally_finish(watch.utally);
+    cr_expect_gt(get_int(find_metric(report, "gc"), "count"), seen);
+    expect_int(find_metric(report, "gc"), "count", 100000 - count_lost(report, "events_full"));
+}
+
 Test(gc, requested_collections_are_told_apart)
 {
     struct watch watch = watch_events(GC "  - {name: plain, gc: collect}\n");
