@@ -23,9 +23,14 @@ static uint32_t object_used(const struct instruction *code)
                : object_of(&code->to) | object_of(&code->from);
 }
 
-static uint32_t touched_after(const struct node *node)
+static uint32_t touched_after(const struct node *node, bool is_go)
 {
     const struct instruction *code = &node->code;
+
+    /* A Go function keeps none of its caller's registers. */
+    if (is_go && code->control == CONTROL_CALL)
+        return 0;
+
     uint32_t touched = node->touched | object_used(code);
     bool copies_one = code->operation == OP_COPY && code->to.kind == OPERAND_REGISTER &&
                       code->to.size == WORD_SIZE && code->from.kind == OPERAND_REGISTER &&
@@ -36,12 +41,14 @@ static uint32_t touched_after(const struct node *node)
 
 static void solve(struct flow *flow)
 {
+    bool is_go = module_abi_at(flow->module, flow_node(flow, 0)->code.address) != ABI_SYSTEM_V;
+
     vec_each (node, &flow->nodes)
         node->touched = node != flow->nodes.items && flow_count_sources(flow, node) ? ~0U : 0;
     for (bool has_changed = true; has_changed;) {
         has_changed = false;
         vec_each (node, &flow->nodes) {
-            uint32_t touched = touched_after(node);
+            uint32_t touched = touched_after(node, is_go);
 
             flow_each_out (edge, flow, node) {
                 struct node *next = flow_node(flow, edge->to);

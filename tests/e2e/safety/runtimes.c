@@ -26,12 +26,21 @@ static void check_go_arguments(struct child *target)
     expect_int(find_metric(report, "main.grows"), "sum", 800 * 7);
 }
 
+static void check_go_faults(struct child *target)
+{
+    struct json_object *report = time_unharmed(target, "follow", "5", ARGV("main.follows"));
+
+    expect_calls(report, "main.follows", 5);
+    expect_unwound(report, 5);
+}
+
 static void check_go(const char *fixture)
 {
     struct child *target = fixture_start(fixture);
 
     check_go_frames(target);
     check_go_arguments(target);
+    check_go_faults(target);
     expect_calls(time_unharmed(target, "run", "5600", ARGV("runtime.*", "main.*")), "main.grows",
                  800);
 }
