@@ -26,6 +26,7 @@ struct query {
     uint64_t offset;
     unsigned steps;
     unsigned lookups;
+    bool is_hidden; /* the name was found on a member that gives no offset */
 };
 
 static bool search(struct query *query);
@@ -126,7 +127,7 @@ static bool define(struct query *query, Dwarf_Die *type)
     return true;
 }
 
-/* Fails for a bit field or a virtual base. The members of a union have no location. */
+/* Fails for a bit field, a static or a virtual base. The members of a union have no location. */
 static bool location_of(Dwarf_Die *member, uint64_t *offset)
 {
     Dwarf_Attribute attribute;
@@ -145,6 +146,12 @@ static bool location_of(Dwarf_Die *member, uint64_t *offset)
     return true;
 }
 
+/* DWARF 5 has a static member as a variable. */
+static bool is_of_kind(Dwarf_Die *die, int tag)
+{
+    return dwarf_tag(die) == tag || (tag == DW_TAG_member && dwarf_tag(die) == DW_TAG_variable);
+}
+
 /* Among the members or the bases, as `tag` says. Those with no name are looked into. */
 static bool find_among(struct query *query, Dwarf_Die *type, int tag, const char *path,
                        uint64_t base, int depth)
@@ -153,20 +160,24 @@ static bool find_among(struct query *query, Dwarf_Die *type, int tag, const char
     Dwarf_Die child;
 
     for (int end = depth < MAX_DEPTH ? dwarf_child(type, &child) : 1;
-         !end && query->steps++ < MAX_STEPS; end = dwarf_siblingof(&child, &child)) {
+         !end && !query->is_hidden && query->steps++ < MAX_STEPS;
+         end = dwarf_siblingof(&child, &child)) {
         const char *name = name_of(&child);
         bool is_named = *name && strncmp(name, path, length) == 0 && !name[length];
         Dwarf_Die inner;
         uint64_t offset;
 
-        if (dwarf_tag(&child) != tag || (*name && !is_named) || !location_of(&child, &offset))
+        if (!is_of_kind(&child, tag) || (*name && !is_named))
             continue;
-        query->offset = base + offset;
-        if ((is_named && !path[length]) ||
-            (follow(&child, DW_AT_type, &inner) && define(query, &inner) &&
-             find_member(query, &inner, is_named ? path + length + 1 : path, base + offset,
-                         depth + 1)))
-            return true;
+        if (location_of(&child, &offset)) {
+            query->offset = base + offset;
+            if ((is_named && !path[length]) ||
+                (follow(&child, DW_AT_type, &inner) && define(query, &inner) &&
+                 find_member(query, &inner, is_named ? path + length + 1 : path, base + offset,
+                             depth + 1)))
+                return true;
+        }
+        query->is_hidden |= is_named;
     }
     return false;
 }
@@ -194,6 +205,7 @@ static bool try_type(struct query *query, Dwarf_Die type)
         query->definition = type;
         return dwarf_tag(&type) != DW_TAG_typedef;
     }
+    query->is_hidden = false;
     if (define(query, &type) && find_member(query, &type, query->member, 0, 0))
         return true;
     /* Hundreds of units may repeat the type, and a lookup may read them all. */

@@ -188,6 +188,10 @@ Test(module, finds_members_of_types_that_another_unit_defines)
         cr_expect_eq(offset_of(module, "Twin", "size"), 0, "%s", *name);
         cr_expect_eq(offset_of(module, "Twin", "second"), -ENOENT, "%s", *name);
         cr_expect_eq(offset_of(module, "shop::Item", "absent"), -ENOENT, "%s", *name);
+        cr_expect_eq(offset_of(module, "Hider", "held.id"), 48, "%s", *name);
+        cr_expect_eq(offset_of(module, "Hider", "value"), -ENOENT, "%s", *name);
+        cr_expect_eq(offset_of(module, "Hider", "id"), -ENOENT, "%s", *name);
+        cr_expect_eq(offset_of(module, "Hider", "inner.second"), -ENOENT, "%s", *name);
     }
 }
 
