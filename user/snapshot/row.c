@@ -186,6 +186,25 @@ struct row_index *row_index_new(const struct snapshot *snapshot)
     return index;
 }
 
+static bool same_thread(const struct label *a, const struct label *b)
+{
+    const char *id = strrchr(a->value, '/');
+
+    return id && same_text(a->name, "thread") && same_text(id, strrchr(b->value, '/') ?: "");
+}
+
+static bool same_if_renamed(const struct row *a, const struct row *b)
+{
+    if (a->label_count != b->label_count || !row_same_metric(a, b))
+        return false;
+    for (size_t i = 0; i < a->label_count; i++)
+        if (!same_text(a->labels[i].name, b->labels[i].name) ||
+            !(same_text(a->labels[i].value, b->labels[i].value) ||
+              same_thread(&a->labels[i], &b->labels[i])))
+            return false;
+    return true;
+}
+
 const struct row *row_index_find(struct row_index *index, const struct row *like)
 {
     const struct row *rows = index->snapshot->rows;
@@ -201,6 +220,9 @@ const struct row *row_index_find(struct row_index *index, const struct row *like
 
     const struct row *found = htab_find(index->table, like);
 
+    /* A thread that is renamed keeps its row, and the row its place. */
+    if (!found && index->expected < count && same_if_renamed(&rows[index->expected], like))
+        found = &rows[index->expected];
     if (found)
         index->expected = (size_t)(found - rows) + 1;
     return found;

@@ -42,7 +42,8 @@ void row_title(struct buffer *out, const struct row *row, enum text_mode mode);
 struct row_index;
 
 struct row_index *row_index_new(const struct snapshot *snapshot);
-/* The row that is the same as `like`, or NULL. Quickest when asked in the snapshot's own order. */
+/* The row that is the same as `like`, or NULL. Asked in the snapshot's own order, it is quickest,
+ * and also finds the row of a thread that had another name. */
 const struct row *row_index_find(struct row_index *index, const struct row *like);
 void row_index_free(struct row_index *index);
 /* An empty set of pointers to rows, compared by identity, with room for `count`. */

@@ -53,6 +53,24 @@ Test(difference, counts_a_row_that_was_reset_from_the_reset)
     cr_expect_eq(row_span_ns(part, sample_row(part, "reads", NULL)), NS_PER_S);
 }
 
+static uint64_t calls_since_renaming(const char *thread)
+{
+    struct snapshot *later = at(5);
+    struct row *parse = (struct row *)sample_row(later, "parse", "main/41");
+
+    parse->labels =
+        arena_copy(later->arena, &(struct label){"thread", thread}, sizeof(struct label));
+    return row_count(sample_row(held(snapshot_difference(later, at(2))), "parse", thread));
+}
+
+Test(difference, follows_a_thread_that_was_renamed)
+{
+    uint64_t per_second = row_count(sample_row(at(1), "parse", "main/41"));
+
+    cr_expect_eq(calls_since_renaming("io/pool/41"), 3 * per_second);
+    cr_expect_eq(calls_since_renaming("main/141"), 5 * per_second);
+}
+
 Test(difference, has_the_observed_share_of_its_own_interval)
 {
     struct snapshot *earlier = at(2);
