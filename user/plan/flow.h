@@ -20,13 +20,13 @@ enum departure {
 
 struct node {
     struct instruction code;
+    uint64_t touched;  /* for touch_is_first */
     int32_t depth;     /* of the stack pointer below the return address, before it runs */
     int32_t frame;     /* the same for the frame pointer */
     uint32_t parent;   /* the node before it on one path from the entry, or NO_INDEX */
     uint32_t first_in; /* edges */
     uint32_t first_out;
     uint32_t mark;     /* for flow_mark_sources */
-    uint32_t touched;  /* for touch_is_first */
     uint8_t departure; /* enum departure */
 };
 
@@ -165,7 +165,7 @@ bool table_link(struct flow *flow, uint32_t jump);
 /* Whether the jump's target is computed from an index, as with a table. */
 bool table_is_likely(const struct flow *flow, const struct node *jump);
 
-/* touch.c: whether it may be the call's first use of the object that a pointer leads to. */
+/* touch.c: whether it may be the call's first use of, or store to, the object behind a pointer. */
 bool touch_is_first(struct flow *flow, const struct node *node);
 
 /* depth.c */

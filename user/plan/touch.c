@@ -1,11 +1,16 @@
 /*
  * Works out which registers point to an object that the call has used on every way to a node.
  *
- * The first use of a pointer may wait for a disk. A further use finds the page in memory.
+ * The first use of a pointer may wait for a disk, or raise a signal. A further use finds the page
+ * in memory. The first store is a case of its own, as the page may be shared or read-only.
  */
 #include "plan/flow.h"
 
 #define OBJECT_SIZE 1024
+
+/* A node's `touched` has two sets of registers: for objects that were used, and stored to. */
+#define STORED_SHIFT 32
+#define BOTH_SETS(registers) ((uint64_t)(registers) << STORED_SHIFT | (registers))
 
 /* The bit of the register that the operand is a near field of, or 0. */
 static uint32_t object_of(const struct operand *operand)
@@ -16,14 +21,16 @@ static uint32_t object_of(const struct operand *operand)
     return is_field ? REGISTER_BIT(operand->reg) : 0;
 }
 
-static uint32_t object_used(const struct instruction *code)
+static uint64_t object_used(const struct instruction *code)
 {
-    return code->operation == OP_ADDRESS || code->is_hint
-               ? 0
+    if (code->operation == OP_ADDRESS || code->is_hint)
+        return 0;
+    return code->stores && code->to.kind == OPERAND_MEMORY
+               ? BOTH_SETS(object_of(&code->to))
                : object_of(&code->to) | object_of(&code->from);
 }
 
-static uint32_t touched_after(const struct node *node, bool is_go)
+static uint64_t touched_after(const struct node *node, bool is_go)
 {
     const struct instruction *code = &node->code;
 
@@ -31,12 +38,13 @@ static uint32_t touched_after(const struct node *node, bool is_go)
     if (is_go && code->control == CONTROL_CALL)
         return 0;
 
-    uint32_t touched = node->touched | object_used(code);
-    bool copies_one = code->operation == OP_COPY && code->to.kind == OPERAND_REGISTER &&
-                      code->to.size == WORD_SIZE && code->from.kind == OPERAND_REGISTER &&
-                      code->from.size == WORD_SIZE && touched & REGISTER_BIT(code->from.reg);
+    uint64_t touched = node->touched | object_used(code);
+    bool copies = code->operation == OP_COPY && code->to.kind == OPERAND_REGISTER &&
+                  code->to.size == WORD_SIZE && code->from.kind == OPERAND_REGISTER &&
+                  code->from.size == WORD_SIZE;
+    uint64_t copied = copies ? (touched >> code->from.reg & BOTH_SETS(1U)) << code->to.reg : 0;
 
-    return (touched & ~code->writes) | (copies_one ? REGISTER_BIT(code->to.reg) : 0);
+    return (touched & ~BOTH_SETS(code->writes)) | copied;
 }
 
 static void solve(struct flow *flow)
@@ -44,11 +52,12 @@ static void solve(struct flow *flow)
     bool is_go = module_abi_at(flow->module, flow_node(flow, 0)->code.address) != ABI_SYSTEM_V;
 
     vec_each (node, &flow->nodes)
-        node->touched = node != flow->nodes.items && flow_count_sources(flow, node) ? ~0U : 0;
+        node->touched =
+            node != flow->nodes.items && flow_count_sources(flow, node) ? UINT64_MAX : 0;
     for (bool has_changed = true; has_changed;) {
         has_changed = false;
         vec_each (node, &flow->nodes) {
-            uint32_t touched = touched_after(node, is_go);
+            uint64_t touched = touched_after(node, is_go);
 
             flow_each_out (edge, flow, node) {
                 struct node *next = flow_node(flow, edge->to);
@@ -69,5 +78,8 @@ bool touch_is_first(struct flow *flow, const struct node *node)
         return false;
     if (!flow->knows_touched)
         solve(flow);
-    return !(node->touched & object_used(&node->code));
+
+    uint64_t used = object_used(&node->code);
+
+    return !used || used & ~node->touched;
 }

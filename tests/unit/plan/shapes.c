@@ -215,7 +215,9 @@ Test(shapes, emulated_exits_beat_a_return_probe_that_is_stepped)
 
 Test(shapes, exits_pass_only_objects_that_the_call_has_used)
 {
-    expect_sites("updates_field", OWN(), "entry push+0; exit nop+10 sp 8");
+    expect_sites("updates_field", OWN(), "entry push+0; exit nop+9 sp 8");
+    expect_sites("reads_field_again", OWN(), "entry push+0; exit nop+6 sp 8");
+    expect_sites("stores_after_reading", OWN(), "entry push+0; exit ret+8");
     expect_sites("follows_field", OWN(), "entry push+0; exit ret+11");
     expect_sites("indexes_field", OWN(), "entry push+0; exit ret+8");
     expect_sites("prefetches_field", OWN(), "entry push+0; exit ret+8");
