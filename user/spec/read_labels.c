@@ -155,6 +155,11 @@ static void check_label(struct reader *reader, const struct node *node,
     else if (label->names && !expr_is_number(first))
         document_fail(&reader->document, node->line,
                       "the label '%s' has names, so its value must be a number", label->name);
+    else if (expr_type(first) == TYPE_THREAD && strcmp(label->name, "thread") != 0)
+        document_fail(&reader->document, node->line,
+                      "the label '%s' must be named 'thread', since that is how reports follow a "
+                      "thread that is renamed",
+                      label->name);
 }
 
 void check_labels(struct reader *reader, const struct node *node, const struct metric_spec *metric)

@@ -187,6 +187,7 @@ Test(file, a_bad_metric_is_told_with_its_line)
         {"count: f, at: retrun", "did you mean 'return'?"},
         {"count: f, clock: cpu", "measures no duration"},
         {"count: f, by: {a: {names: [x]}}", "no probe gives the label 'a'"},
+        {"count: f, by: {who: thread}", "'who' must be named 'thread'"},
         {"count: f, by: {a: {value: comm, names: [x]}}", "must be a number"},
         {"count: f, by: {a: {value: tid, names: {x: y}}}", "whole number"},
         {"count: [{probe: f, by: tid}, {probe: g, by: comm}]", "of one type"},
