@@ -70,14 +70,19 @@ int serving_port(struct child *utally)
     return (int)strtol(strstr(utally->err.text, prefix) + strlen(prefix), NULL, 10);
 }
 
-void http_ask(int fd, const char *path)
+static void send_request(int fd, const char *method, const char *path)
 {
-    const char *request = textf("GET %s HTTP/1.0\r\n\r\n", path);
+    const char *request = textf("%s %s HTTP/1.0\r\n\r\n", method, path);
 
     cr_assert_eq(send(fd, request, strlen(request), MSG_NOSIGNAL), (ssize_t)strlen(request));
 }
 
-const char *http_get(struct event_base *loop, int port, const char *path)
+void http_ask(int fd, const char *path)
+{
+    send_request(fd, "GET", path);
+}
+
+const char *http_request(struct event_base *loop, int port, const char *method, const char *path)
 {
     auto_close int fd = loopback_connect(port);
     uint64_t deadline = now_ns() + CHILD_PATIENCE_S * NS_PER_S;
@@ -86,7 +91,7 @@ const char *http_get(struct event_base *loop, int port, const char *path)
 
     if (fd < 0)
         return "";
-    http_ask(fd, path);
+    send_request(fd, method, path);
     for (;;) {
         ssize_t size = recv(fd, bytes, sizeof(bytes), MSG_DONTWAIT);
 
@@ -101,6 +106,11 @@ const char *http_get(struct event_base *loop, int port, const char *path)
             event_base_loop(loop, EVLOOP_NONBLOCK);
         poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 1);
     }
+}
+
+const char *http_get(struct event_base *loop, int port, const char *path)
+{
+    return http_request(loop, port, "GET", path);
 }
 
 const char *http_body(const char *answer)

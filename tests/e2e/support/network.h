@@ -20,6 +20,7 @@ int serving_port(struct child *utally);
 /* Sends a request on a connection that will close after the answer. */
 void http_ask(int fd, const char *path);
 /* The whole answer, or "" if nothing listens. Runs `loop`, unless NULL, while it waits. */
+const char *http_request(struct event_base *loop, int port, const char *method, const char *path);
 const char *http_get(struct event_base *loop, int port, const char *path);
 /* What follows the headers of an answer, which must be a success. */
 const char *http_body(const char *answer);

@@ -56,6 +56,17 @@ Test(server, gives_fresh_figures_on_loopback)
     cr_expect_eq(scrapes, 2);
 }
 
+Test(server, answers_head_with_headers_only)
+{
+    int port;
+    struct backends *backends = serve(NULL, &port);
+    const char *answer = http_request(test_loop(), port, "HEAD", "/metrics");
+
+    expect_contains(answer, "Content-Type: text/plain; version=0.0.4");
+    cr_expect_str_empty(http_body(answer));
+    cr_expect_eq(backends_close(backends), 0);
+}
+
 Test(server, explains_a_port_in_use_and_a_bad_one)
 {
     int port;

@@ -138,12 +138,16 @@ static void make_room(struct server *server, const struct bufferevent *asking)
 static void on_metrics(struct evhttp_request *request, void *context)
 {
     struct server *server = context;
+    struct evbuffer *body = evhttp_request_get_output_buffer(request);
 
     make_room(server, evhttp_connection_get_bufferevent(evhttp_request_get_connection(request)));
-    if (!server->page(server->context, evhttp_request_get_output_buffer(request))) {
+    if (!server->page(server->context, body)) {
         evhttp_send_error(request, HTTP_SERVUNAVAIL, "No probes are live");
         return;
     }
+    /* libevent 2.1 sends whatever is in the buffer, even for HEAD. */
+    if (evhttp_request_get_command(request) == EVHTTP_REQ_HEAD)
+        evbuffer_drain(body, evbuffer_get_length(body));
     evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type", CONTENT_TYPE);
     evhttp_send_reply(request, HTTP_OK, "OK", NULL);
 }
@@ -185,7 +189,7 @@ int server_open(struct event_base *loop, const struct address *address, server_p
     *server = xmalloc(sizeof(**server));
     **server = (struct server){.http = http, .page = page, .context = context};
     (*server)->sweeper = evtimer_new(loop, on_sweep, *server);
-    evhttp_set_allowed_methods(http, EVHTTP_REQ_GET);
+    evhttp_set_allowed_methods(http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
     evhttp_set_max_headers_size(http, REQUEST_LIMIT);
     evhttp_set_max_body_size(http, 0);
     evhttp_set_timeout(http, TIMEOUT_SECONDS);
