@@ -1,9 +1,15 @@
 #include "profile.h"
 
+static const struct child *latest_script;
+
 struct child *script_start(const char *build)
 {
     require_bpf();
-    return fixture_start(textf("profile/%s", build));
+
+    struct child *script = fixture_start(textf("profile/%s", build));
+
+    latest_script = script;
+    return script;
 }
 
 struct json_object *profile_script(const char *script)
@@ -48,7 +54,17 @@ void expect_balance(struct json_object *report, const char *root)
     expect_int(find_metric(report, root), "cpu/inclusive", sum_methods(report, "cpu/exclusive"));
 }
 
+static double overrun_ns(void)
+{
+    const char *word = "overran ";
+    double sum = 0;
+
+    for (const char *at = latest_script->err.text; at && (at = strstr(at, word)); at++)
+        sum += strtod(at + strlen(word), NULL);
+    return sum;
+}
+
 void expect_cpu(struct json_object *object, const char *path, double ms)
 {
-    expect_between(object, path, (ms * 0.95 - 0.5) * MS, (ms * 1.15 + 2) * MS);
+    expect_between(object, path, (ms * 0.95 - 0.5) * MS, (ms * 1.15 + 2) * MS + overrun_ns());
 }
