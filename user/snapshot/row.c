@@ -27,15 +27,34 @@ bool row_same_metric(const struct row *a, const struct row *b)
     return a->kind == b->kind && same_text(a->name, b->name) && same_text(a->group, b->group);
 }
 
-bool row_same(const struct row *a, const struct row *b)
+static bool same_value(const struct label *a, const struct label *b)
+{
+    return same_text(a->value, b->value);
+}
+
+static bool same_value_or_thread(const struct label *a, const struct label *b)
+{
+    const char *id = strrchr(a->value, '/');
+
+    return same_value(a, b) ||
+           (id && same_text(a->name, "thread") && same_text(id, strrchr(b->value, '/') ?: ""));
+}
+
+static bool rows_match(const struct row *a, const struct row *b,
+                       bool (*values_match)(const struct label *, const struct label *))
 {
     if (a->label_count != b->label_count || !row_same_metric(a, b))
         return false;
     for (size_t i = 0; a->labels != b->labels && i < a->label_count; i++)
-        if (!same_text(a->labels[i].value, b->labels[i].value) ||
+        if (!values_match(&a->labels[i], &b->labels[i]) ||
             !same_text(a->labels[i].name, b->labels[i].name))
             return false;
     return true;
+}
+
+bool row_same(const struct row *a, const struct row *b)
+{
+    return rows_match(a, b, same_value);
 }
 
 size_t snapshot_metric_end(const struct snapshot *snapshot, size_t first)
@@ -186,25 +205,6 @@ struct row_index *row_index_new(const struct snapshot *snapshot)
     return index;
 }
 
-static bool same_thread(const struct label *a, const struct label *b)
-{
-    const char *id = strrchr(a->value, '/');
-
-    return id && same_text(a->name, "thread") && same_text(id, strrchr(b->value, '/') ?: "");
-}
-
-static bool same_if_renamed(const struct row *a, const struct row *b)
-{
-    if (a->label_count != b->label_count || !row_same_metric(a, b))
-        return false;
-    for (size_t i = 0; i < a->label_count; i++)
-        if (!same_text(a->labels[i].name, b->labels[i].name) ||
-            !(same_text(a->labels[i].value, b->labels[i].value) ||
-              same_thread(&a->labels[i], &b->labels[i])))
-            return false;
-    return true;
-}
-
 const struct row *row_index_find(struct row_index *index, const struct row *like)
 {
     const struct row *rows = index->snapshot->rows;
@@ -221,7 +221,8 @@ const struct row *row_index_find(struct row_index *index, const struct row *like
     const struct row *found = htab_find(index->table, like);
 
     /* A thread that is renamed keeps its row, and the row its place. */
-    if (!found && index->expected < count && same_if_renamed(&rows[index->expected], like))
+    if (!found && index->expected < count &&
+        rows_match(&rows[index->expected], like, same_value_or_thread))
         found = &rows[index->expected];
     if (found)
         index->expected = (size_t)(found - rows) + 1;
