@@ -1,15 +1,12 @@
 #include "profile.h"
 
-static const struct child *latest_script;
+static struct child *latest_script;
 
 struct child *script_start(const char *build)
 {
     require_bpf();
-
-    struct child *script = fixture_start(textf("profile/%s", build));
-
-    latest_script = script;
-    return script;
+    latest_script = fixture_start(textf("profile/%s", build));
+    return latest_script;
 }
 
 struct json_object *profile_script(const char *script)
@@ -64,7 +61,17 @@ static double overrun_ns(void)
     return sum;
 }
 
+static void expect_about(struct json_object *object, const char *path, double ms, double extra_ns)
+{
+    expect_between(object, path, (ms * 0.95 - 0.5) * MS, (ms * 1.15 + 2) * MS + extra_ns);
+}
+
+void expect_known_cpu(struct json_object *object, const char *path, double ms)
+{
+    expect_about(object, path, ms, 0);
+}
+
 void expect_cpu(struct json_object *object, const char *path, double ms)
 {
-    expect_between(object, path, (ms * 0.95 - 0.5) * MS, (ms * 1.15 + 2) * MS + overrun_ns());
+    expect_about(object, path, ms, overrun_ns());
 }

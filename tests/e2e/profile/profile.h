@@ -19,5 +19,7 @@ struct json_object *expect_edge(struct json_object *report, const char *caller, 
 int64_t sum_methods(struct json_object *report, const char *path);
 /* Expects that on both clocks the exclusive times add up to the inclusive time of `root`. */
 void expect_balance(struct json_object *report, const char *root);
-/* Expects a CPU time of about `ms`, plus at most what the latest script saw its spins overrun. */
+/* Expects a CPU time that is `ms`, give or take what interrupts and a hypervisor can add. */
+void expect_known_cpu(struct json_object *object, const char *path, double ms);
+/* The same for `ms` of spins, plus at most what the latest script saw its spins overrun. */
 void expect_cpu(struct json_object *object, const char *path, double ms);
