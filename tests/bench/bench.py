@@ -32,7 +32,7 @@ SECTIONS: list[Section] = [
     runtimes.packs, service.exporter, service.endurance, service.backends, service.recording,
     containers.containers, diffs.diff,
     dashboard.top, programs.sites, programs.programs, programs.strangers,
-    stalls.stalls, stalls.following,
+    stalls.stalls, stalls.waking, stalls.following,
     dwarf.dwarf,
     stacks.unwinding, stacks.sampling,
     slow.slow,
