@@ -78,6 +78,13 @@ UNCHECKED static void close_on_thread(int link)
         closing_await_sleep(thread);
 }
 
+/* Not this thread's own: under a small budget its waiting alone would use up the pace. */
+UNCHECKED static double closers_cpu_ns(void)
+{
+    return closing_read_clock(CLOCK_PROCESS_CPUTIME_ID) -
+           closing_read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
 /* Ahead of the targets, unless they are idle and it has no pace to keep. */
 UNCHECKED static void close_links(const struct detacher *detacher)
 {
@@ -93,8 +100,7 @@ UNCHECKED static void close_links(const struct detacher *detacher)
             (double)(*detacher->probe_ns - probe_ns) > 2 * detacher->budget * passed + LEEWAY_NS;
         if (!detacher->is_link[fd]) {
             fd--;
-        } else if (!are_hot && detacher->pace < 1 &&
-                   closing_read_clock(CLOCK_PROCESS_CPUTIME_ID) > detacher->pace * passed) {
+        } else if (!are_hot && detacher->pace < 1 && closers_cpu_ns() > detacher->pace * passed) {
             syscall(SYS_nanosleep, &pause, NULL);
         } else {
             if (are_hot || detacher->pace < 1)
