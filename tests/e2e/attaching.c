@@ -155,9 +155,14 @@ Test(attaching, takes_turns_on_a_busy_target_and_says_so)
     await_condition(!has_breakpoint(target->pid));
 }
 
+static bool has_note(struct child *utally, const char *text)
+{
+    return strstr(show_json(get_field(utally_report(utally), "notes")), text);
+}
+
 static bool has_tried_all(struct child *utally)
 {
-    return !strstr(show_json(get_field(utally_report(utally), "notes")), "had not had their turn");
+    return !has_note(utally, "had not had their turn");
 }
 
 Test(attaching, plans_a_large_pattern_in_stages_and_misses_none_of_it)
@@ -177,6 +182,24 @@ Test(attaching, plans_a_large_pattern_in_stages_and_misses_none_of_it)
         expect_int(get_item(report, "metrics", i), "count", 1);
 }
 
+Test(attaching, holds_back_from_an_idle_target_until_it_has_work)
+{
+    struct child *target = fixture_start("family-crowded");
+
+    fixture_ask(target, "idle 19");
+
+    struct child *utally = utally_attach(target, "count", "cold_*", "--budget", "5");
+
+    await_condition(has_note(utally, "an idle target would stall"));
+
+    struct json_object *report = utally_report(utally);
+
+    expect_between(get_item(report, "metrics", 0), "observed", 1, 1);
+    expect_between(get_item(report, "metrics", 2999), "observed", 0, 0);
+    child_send(target, "steady 0");
+    await_condition(has_tried_all(utally));
+}
+
 Test(attaching, shows_its_progress_on_a_terminal)
 {
     struct child *target = start_busy_crowd();
@@ -186,6 +209,17 @@ Test(attaching, shows_its_progress_on_a_terminal)
                     "/dev/null");
 
     expect_contains(child_await_line(terminal, "utally: attaching:"), "of 3000 so far");
+}
+
+Test(attaching, takes_its_last_probes_out_under_a_tiny_budget)
+{
+    struct child *target = fixture_start("family-crowded");
+    struct child *utally = utally_attach(target, "count", "cold_1???", "--budget", "0.5");
+
+    child_send(target, "steady 0");
+    await_condition(procfs_cpu_ns(target->pid) > 200 * NS_PER_MS);
+    child_signal(utally, SIGKILL);
+    await_condition(!has_breakpoint(target->pid));
 }
 
 Test(attaching, leaves_no_breakpoint_when_it_is_killed_with_many_links)

@@ -40,6 +40,7 @@ struct attacher {
     struct watchdog watchdog;
     failure_list new_failures;
     bool is_hasty;
+    bool wants_none;
     uint64_t version;
     uint64_t rested_ns; /* since that version came */
 
@@ -98,6 +99,7 @@ static void take_wanted(struct attacher *attacher)
     attacher->wanted = NULL;
     attacher->version = attacher->wanted_version;
     attacher->rested_ns = 0;
+    attacher->wants_none = !wanted->probes.count;
     budgets_set_planned(attacher->budgets, wanted->planned_count);
     switches_want(attacher->switches, wanted);
     reconciler_want(attacher->reconciler, wanted);
@@ -148,6 +150,7 @@ static void tell_status(struct attacher *attacher, const struct link_progress *p
         status->untried = budgets_count_untried(attacher->budgets);
         status->ready = budgets_count_ready(attacher->budgets);
     }
+    status->awaits_work = budgets_await_work(attacher->budgets);
     status->links = progress->links;
     status->early_closes = progress->early_closes;
     vec_each (failure, &attacher->new_failures)
@@ -179,13 +182,15 @@ static struct policy_wait take_turn(struct attacher *attacher)
     enum next_step next = reconciler_next(attacher->reconciler);
     struct link_progress progress = reconciler_progress(attacher->reconciler);
     struct policy_wait wait = budgets_wait(attacher->budgets, next != STEP_NONE);
+    bool is_nearly_done = attacher->wants_none && progress.links <= FEW_SITES;
 
     watchdog_set(&attacher->watchdog,
                  attacher->budget > 0 && (progress.links || progress.missing) ? 2 * TICK_NS : 0);
     detacher_set_pace(attacher->detacher, policy_link_share(budgets_whole(attacher->budgets)));
     tell_status(attacher, &progress);
     if (next == STEP_URGENT ||
-        (next == STEP_PACED && policy_may_link(budgets_whole(attacher->budgets)))) {
+        (next == STEP_PACED &&
+         (is_nearly_done || policy_may_link(budgets_whole(attacher->budgets))))) {
         hasten(attacher,
                next == STEP_URGENT || policy_link_share(budgets_whole(attacher->budgets)) < 1);
         pthread_mutex_unlock(&attacher->lock);
@@ -243,8 +248,8 @@ static void *run(void *context)
     return NULL;
 }
 
-int attacher_new(struct kernel *kernel, struct closer *closer, double budget, double busy,
-                 struct attacher **result)
+int attacher_new(struct kernel *kernel, struct closer *closer, double budget,
+                 const pid_list *targets, double busy, struct attacher **result)
 {
     struct attacher *attacher = xmalloc(sizeof(*attacher));
 
@@ -259,6 +264,7 @@ int attacher_new(struct kernel *kernel, struct closer *closer, double budget, do
         .budgets =
             budgets_new(budget, &(struct reading){now_ns(), 0, kernel_probe_ns(kernel)}, busy),
     };
+    cpu_meter_follow(&attacher->cpu, targets);
     attacher->switches = switches_new(kernel, attacher->budgets);
     attacher->reconciler = reconciler_new(kernel, attacher->sites, closer, attacher->detacher,
                                           &attacher->new_failures, budget > 0);
@@ -347,7 +353,8 @@ uint64_t attacher_want(struct attacher *attacher, struct wanted *wanted)
     }
     attacher->wanted = wanted;
     attacher->status.is_paced = false;
-    cpu_meter_follow(&attacher->cpu, &wanted->targets);
+    if (wanted->targets.count) /* the last ones set the pace of detaching */
+        cpu_meter_follow(&attacher->cpu, &wanted->targets);
     cpu_meter_split(&attacher->cpu, &wanted->targets, &wanted->target_budgets);
     cpu_meter_tell_limits(&attacher->cpu, attacher->budgets);
     budgets_add_probes(attacher->budgets, wanted->tally_count, &wanted->tally_budgets);

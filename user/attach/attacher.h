@@ -16,13 +16,14 @@ struct attach_status {
     bool is_paced;              /* the latest version has had to wait a while for the budget */
     size_t untried;             /* tallies that are still waiting for their first turn */
     size_t ready;               /* those of them that have been planned */
+    bool awaits_work;           /* they wait because their targets are idle */
     size_t links;
     uint64_t early_closes; /* times that a link was closed before its successor was made */
 };
 
 /* `budget` is a share of the targets' time, or 0. `busy` is the number of CPUs that they use. */
-int attacher_new(struct kernel *kernel, struct closer *closer, double budget, double busy,
-                 struct attacher **result);
+int attacher_new(struct kernel *kernel, struct closer *closer, double budget,
+                 const pid_list *targets, double busy, struct attacher **result);
 /* Detaches. Returns how many links are left to be closed in the background. */
 size_t attacher_free(struct attacher *attacher);
 

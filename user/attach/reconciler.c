@@ -14,8 +14,10 @@
 
 #define STEP_NS (1.5 * NS_PER_MS)
 #define SMALLEST_BATCH 16
-#define LARGEST_BATCH 4096
-#define MOST_CLOSING 64 /* each link that lingers slows every hit and fork */
+#define LARGEST_BATCH 64 /* to take one hot site out, the kernel goes over all of its link's */
+#define UNPACED_BATCH 4096
+#define PERF_EVENT_WEIGHT 100 /* each takes a grace period to close, and they go one at a time */
+#define MOST_CLOSING 64       /* each link that lingers slows every hit and fork */
 
 /* In the order of their priority. */
 enum queue {
@@ -60,6 +62,7 @@ struct reconciler {
     struct scope *scopes; /* that are wanted */
     uint64_t version;
     struct hit_costs costs;
+    size_t processes;
     struct link *queues[QUEUE_NONE];
     size_t leaving; /* scopes */
     struct link_progress progress;
@@ -169,16 +172,21 @@ static size_t batch_size(const struct reconciler *reconciler, const struct live_
     if (kernel_has_only_perf_links(reconciler->linker.kernel))
         return 1;
     return reconciler->is_paced ? (size_t)fmin(fmax(size, SMALLEST_BATCH), LARGEST_BATCH)
-                                : LARGEST_BATCH;
+                                : UNPACED_BATCH;
 }
 
-double reconciler_size_of(void *context, uint32_t tally)
+struct probe_size reconciler_size_of(void *context, uint32_t tally)
 {
     const struct reconciler *reconciler = context;
-    double size = 0;
+    double weight = kernel_has_only_perf_links(reconciler->linker.kernel) ? PERF_EVENT_WEIGHT : 1;
+    struct probe_size size = {0};
 
-    vec_each (site, sites_of_tally(reconciler->linker.sites, tally))
-        size += 1 / (double)batch_size(reconciler, (*site)->set);
+    vec_each (site, sites_of_tally(reconciler->linker.sites, tally)) {
+        const struct live_set *set = (*site)->set;
+
+        size.steps += 1 / (double)batch_size(reconciler, set);
+        size.breakpoints += weight * (double)(set->is_shared ? reconciler->processes : set->scopes);
+    }
     return size;
 }
 
@@ -263,6 +271,7 @@ static void want_scope(struct reconciler *reconciler, const struct wanted_probes
         for (size_t i = 0; !set->scopes && i < set->probes->sites.count; i++)
             vec_push(unlinked, set->sites[i]);
         set->scopes++;
+        set->is_shared = !key->scope.pid;
     }
     scope->version = reconciler->version;
 }
@@ -292,6 +301,7 @@ void reconciler_want(struct reconciler *reconciler, const struct wanted *wanted)
 
     reconciler->version++;
     reconciler->costs = wanted->costs;
+    reconciler->processes = wanted->targets.count;
     vec_each (probes, &wanted->probes) {
         follow_growth(reconciler, probes->set, wanted, &unlinked);
         want_scope(reconciler, probes, wanted, &unlinked);

@@ -34,8 +34,8 @@ void reconciler_free(struct reconciler *reconciler);
 void reconciler_want(struct reconciler *reconciler, const struct wanted *wanted);
 void reconciler_admit(struct reconciler *reconciler, const probe_list *tallies);
 void reconciler_park(struct reconciler *reconciler, const probe_list *tallies);
-/* A probe_size, whose context is the reconciler. */
-double reconciler_size_of(void *context, uint32_t tally);
+/* A probe_sizer, whose context is the reconciler. */
+struct probe_size reconciler_size_of(void *context, uint32_t tally);
 
 enum next_step reconciler_next(const struct reconciler *reconciler);
 /* Makes, replaces or closes one link. Returns the CPU time that this takes in the kernel. */

@@ -21,6 +21,7 @@ struct live_set {
     struct live_site **sites; /* one for each of those */
     size_t scopes;            /* that want it */
     size_t leaving_scopes;    /* that still have links */
+    bool is_shared;           /* its one scope is every process that maps the file */
     struct batch *batches;
     double site_ns; /* what linking one site takes */
     struct hit_costs costs;

@@ -26,7 +26,7 @@ struct budgets {
 struct question {
     const struct budget *budget;
     probe_has_fired *has_fired;
-    probe_size *size;
+    probe_sizer *size;
     void *context;
 };
 
@@ -128,6 +128,15 @@ size_t budgets_count_ready(const struct budgets *budgets)
     return count;
 }
 
+bool budgets_await_work(const struct budgets *budgets)
+{
+    vec_each (budget, &budgets->all) {
+        if (policy_awaits_work(budget->policy))
+            return true;
+    }
+    return false;
+}
+
 bool budgets_is_admitted(const struct budgets *budgets, uint32_t probe)
 {
     return policy_is_admitted(policy_of(budgets, probe), number_of(budgets, probe));
@@ -207,7 +216,7 @@ static bool ask_has_fired(void *context, uint32_t number)
     return question->has_fired(question->context, question->budget->probes.items[number]);
 }
 
-static double ask_size(void *context, uint32_t number)
+static struct probe_size ask_size(void *context, uint32_t number)
 {
     const struct question *question = context;
 
@@ -240,7 +249,7 @@ void budgets_park(struct budgets *budgets, probe_has_fired *has_fired, void *con
     }
 }
 
-void budgets_admit(struct budgets *budgets, probe_size *size, void *context, probe_list *admitted)
+void budgets_admit(struct budgets *budgets, probe_sizer *size, void *context, probe_list *admitted)
 {
     budgets->linking = 0; /* it is called only when no link is left to change */
     for (size_t turn = 1; turn <= budgets->all.count; turn++) {

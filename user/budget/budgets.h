@@ -23,6 +23,7 @@ void budgets_set_cpu_limit(struct budgets *budgets, size_t budget, double cpus);
 size_t budgets_count_untried(const struct budgets *budgets);
 void budgets_set_planned(struct budgets *budgets, size_t count);
 size_t budgets_count_ready(const struct budgets *budgets);
+bool budgets_await_work(const struct budgets *budgets);
 bool budgets_is_admitted(const struct budgets *budgets, uint32_t probe);
 
 void budgets_add_hits(struct budgets *budgets, uint32_t probe, unsigned cpu, double cost_ns);
@@ -37,7 +38,7 @@ bool budgets_may_admit(const struct budgets *budgets);
 void budgets_park(struct budgets *budgets, probe_has_fired *has_fired, void *context,
                   probe_list *parked);
 /* From one budget at a time, in turn. */
-void budgets_admit(struct budgets *budgets, probe_size *size, void *context, probe_list *admitted);
+void budgets_admit(struct budgets *budgets, probe_sizer *size, void *context, probe_list *admitted);
 void budgets_on_linked(struct budgets *budgets);
 void budgets_set_seeing(struct budgets *budgets, uint32_t probe, bool is_seeing);
 struct policy_wait budgets_wait(const struct budgets *budgets, bool wants_to_link);

@@ -9,4 +9,5 @@ struct observation {
     bool is_bound;     /* the share is at most that */
     bool is_sampled;   /* now */
     bool is_untried;   /* it is still waiting for its first turn */
+    bool awaits_work;  /* no more probes are attached while the targets are idle */
 };

@@ -34,6 +34,12 @@
 #define SEARCHED 1024   /* places in the queue, for probes that suit one window */
 #define CPU_BINS 256
 
+/* That is 25,000 at the default of 5%: enough to time 10,000 functions in one process. */
+#define BREAKPOINTS_PER_SHARE 500000.0
+#define PROOF_NS (50.0 * NS_PER_MS) /* of the targets' own work, for so many */
+#define HOUSEKEEPING 0.01           /* of a CPU; so little work says nothing of a real load */
+#define ONCE_HOT_WEIGHT 8           /* such a probe is likely to be hot again */
+
 struct probe {
     bool is_admitted;
     bool is_tried;
@@ -42,8 +48,9 @@ struct probe {
     uint64_t window; /* the number of the one that it was last admitted to */
     uint64_t since_ns;
     uint64_t admitted_ns;
-    double cost_ns; /* in this period */
-    double rate;    /* of cost to the targets' free time, when it was last parked */
+    double cost_ns;  /* in this period */
+    double rate;     /* of cost to the targets' free time, when it was last parked */
+    double unproven; /* what it added to the policy's, when it was last admitted */
     struct coverage coverage;
 };
 
@@ -73,7 +80,9 @@ struct policy {
     double window_ns;     /* its allowance, or 0 if it may have the whole bucket */
     double window_tokens; /* what there was when it opened */
     bool is_linking;
-    uint64_t rested_ns; /* nothing is admitted before then */
+    uint64_t rested_ns;   /* nothing is admitted before then */
+    VEC(uint64_t) heated; /* the window of each exact probe that is parked, until an admission */
+    double unproven;      /* breakpoints that the targets have hardly run under; 1 is the limit */
 };
 
 /* The CPUs' worth of time that the budget allows. */
@@ -133,6 +142,7 @@ void policy_free(struct policy *policy)
 {
     vec_free(&policy->period.hit);
     vec_free(&policy->parked);
+    vec_free(&policy->heated);
     vec_free(&policy->probes);
     free(policy);
 }
@@ -167,6 +177,11 @@ size_t policy_count_ready(const struct policy *policy)
            policy->first_untried;
 }
 
+bool policy_awaits_work(const struct policy *policy)
+{
+    return policy->unproven >= 1;
+}
+
 bool policy_is_admitted(const struct policy *policy, uint32_t probe)
 {
     return policy->probes.items[probe].is_admitted;
@@ -197,7 +212,12 @@ void policy_advance(struct policy *policy, const struct reading *reading)
     double gained = (double)(reading->now_ns - last->now_ns) * refill_rate(policy) -
                     (policy->share > 0 ? (double)(reading->probe_ns - last->probe_ns) : 0);
 
+    const struct work_time before = policy->clock.now;
+
     work_clock_advance(&policy->clock, reading, hit_cpus(&policy->period));
+    if (policy->clock.busy > HOUSEKEEPING)
+        policy->unproven =
+            fmax(policy->unproven - work_between(&before, &policy->clock.now) / PROOF_NS, 0);
     policy->tokens_ns = fmin(filled * bucket_size(policy) + gained, bucket_size(policy));
     policy->tokens_ns = fmax(policy->tokens_ns, -MOST_DEBT_NS * fmax(policy->clock.busy, 1));
     if (!was_full)
@@ -233,7 +253,7 @@ double policy_link_share(const struct policy *policy)
 
 bool policy_may_link(const struct policy *policy)
 {
-    return policy->tokens_ns >= 0;
+    return policy->tokens_ns >= 0 || policy_link_share(policy) == 1;
 }
 
 /* The time that the period left the targets for their own work. */
@@ -299,37 +319,48 @@ static void park(struct policy *policy, uint32_t id)
 
     probe->is_admitted = false;
     probe->was_parked = true;
+    policy->unproven = fmax(policy->unproven - probe->unproven, 0);
     probe->rate = probe->cost_ns / free_time(policy) / hit_cpus(&policy->period);
     coverage_park(&probe->coverage, probe->cost_ns, &policy->period.start_work, &policy->clock.now);
     vec_push(&policy->parked, id);
 }
 
+static int compare_windows(const uint64_t *a, const uint64_t *b)
+{
+    return ORDER(*a, *b);
+}
+
 /*
  * When an idle target wakes up under thousands of probes, it gets so little done that most of the
- * hot ones show no cost yet. To find them round by round would change each link many times.
+ * hot ones show no cost yet. To find them round by round would change each link many times. So each
+ * that has fired goes, with those that were admitted beside it: their link is then simply closed.
  */
-static void park_all_fired(struct policy *policy, probe_has_fired *has_fired, void *context,
-                           probe_list *parked)
+static void park_crowd(struct policy *policy, probe_has_fired *has_fired, void *context,
+                       probe_list *parked)
 {
     for (uint32_t id = 1; id < policy->first_untried; id++) {
-        if (!policy->probes.items[id].is_admitted || !has_fired(context, id))
+        if (policy->probes.items[id].is_admitted && has_fired(context, id))
+            vec_push(&policy->heated, policy->probes.items[id].window);
+    }
+    vec_sort(&policy->heated, compare_windows);
+    for (uint32_t id = 1; id < policy->first_untried; id++) {
+        struct probe *probe = &policy->probes.items[id];
+
+        if (!probe->is_admitted || !vec_search(&policy->heated, &probe->window, compare_windows))
             continue;
         park(policy, id);
-        coverage_set_sight(&policy->probes.items[id].coverage, SIGHT_BLIND, &policy->clock.now);
+        coverage_set_sight(&probe->coverage, SIGHT_BLIND, &policy->clock.now);
         vec_push(parked, id);
     }
+    policy->heated.count = 0;
 }
 
 /*
  * Those of the window go first. An exact probe has more to lose, and may only have happened to be
  * hit in this period, so the cheapest of those are spared. That keeps the roots of a call tree.
  */
-void policy_park(struct policy *policy, probe_has_fired *has_fired, void *context,
-                 probe_list *parked)
+static void park_costliest(struct policy *policy, probe_list *parked)
 {
-    if (!is_too_costly(policy) || cost_left(policy) > 0)
-        return;
-
     VEC(struct candidate) candidates = {0};
     double remaining = policy->period.cost_ns;
     double limit = affordable(policy);
@@ -348,23 +379,39 @@ void policy_park(struct policy *policy, probe_has_fired *has_fired, void *contex
         remaining -= candidate->cost_ns;
         park(policy, candidate->id);
         vec_push(parked, candidate->id);
+        if (!candidate->is_in_window)
+            vec_push(&policy->heated, policy->probes.items[candidate->id].window);
     }
-    if (parked->count >= CROWD && policy->tokens_ns < -bucket_size(policy) / 2)
-        park_all_fired(policy, has_fired, context, parked);
     vec_free(&candidates);
     start_period(policy);
     policy->window_ns = window_allowance(policy);
     policy->window_tokens = policy->tokens_ns;
 }
 
-static void admit(struct policy *policy, uint32_t id, probe_list *admitted)
+void policy_park(struct policy *policy, probe_has_fired *has_fired, void *context,
+                 probe_list *parked)
+{
+    if (is_too_costly(policy) && cost_left(policy) <= 0)
+        park_costliest(policy, parked);
+    if (policy->heated.count >= CROWD && policy->tokens_ns < -bucket_size(policy) / 2)
+        park_crowd(policy, has_fired, context, parked);
+}
+
+/* Returns how many steps of attaching it takes. However large they are, a crowd of probes fits. */
+static double admit(struct policy *policy, uint32_t id, struct probe_size size,
+                    probe_list *admitted)
 {
     struct probe *probe = &policy->probes.items[id];
+    double weight = size.breakpoints * (probe->rate > 0 ? ONCE_HOT_WEIGHT : 1);
 
+    if (policy->share > 0)
+        probe->unproven = fmin(weight / (BREAKPOINTS_PER_SHARE * policy->share), 1.0 / CROWD);
+    policy->unproven += probe->unproven;
     probe->is_admitted = true;
     probe->admitted_ns = policy_now(policy);
     probe->window = policy->window;
     vec_push(admitted, id);
+    return size.steps;
 }
 
 /*
@@ -372,7 +419,7 @@ static void admit(struct policy *policy, uint32_t id, probe_list *admitted)
  * many hits add up in its caller. So probes that are too hot on their own share windows only with
  * their like, and the others only as long as their rates add up to less.
  */
-static void admit_parked(struct policy *policy, probe_size *size, void *context,
+static void admit_parked(struct policy *policy, probe_sizer *size, void *context,
                          probe_list *admitted)
 {
     double first = policy->probes.items[policy->parked.items[0]].rate;
@@ -391,9 +438,8 @@ static void admit_parked(struct policy *policy, probe_size *size, void *context,
             policy->parked.items[kept++] = id;
             continue;
         }
-        room -= size(context, id);
+        room -= admit(policy, id, size(context, id), admitted);
         rates += rate;
-        admit(policy, id, admitted);
     }
     policy->parked.count = kept;
 }
@@ -406,29 +452,34 @@ static bool has_queue(const struct policy *policy)
 bool policy_may_admit(const struct policy *policy)
 {
     return has_queue(policy) && !policy->is_linking && policy_now(policy) >= policy->rested_ns &&
-           policy->tokens_ns >= bucket_size(policy) / 2 &&
+           policy->tokens_ns >= bucket_size(policy) / 2 && !policy_awaits_work(policy) &&
            !(is_too_costly(policy) && policy->window_ns > 0);
 }
 
-void policy_admit(struct policy *policy, probe_size *size, void *context, probe_list *admitted)
+void policy_admit(struct policy *policy, probe_sizer *size, void *context, probe_list *admitted)
 {
     if (!policy_may_admit(policy))
         return;
     policy->window++;
     policy->is_linking = true;
+    policy->heated.count = 0;
     start_period(policy);
     if (!policy_count_ready(policy)) {
         admit_parked(policy, size, context, admitted);
         policy->window_ns = WINDOW_NS;
         return;
     }
-    for (double room = 1; room > 0 && policy_count_ready(policy); policy->first_untried++) {
-        room -= size(context, (uint32_t)policy->first_untried);
-        admit(policy, (uint32_t)policy->first_untried, admitted);
+    for (double room = 1; room > 0 && policy_count_ready(policy);) {
+        uint32_t id = (uint32_t)policy->first_untried++;
+
+        room -= admit(policy, id, size(context, id), admitted);
     }
+
     /* With nothing else waiting, new probes are exact ones, and a short burst of hits stays so. */
-    policy->window_ns = has_queue(policy) ? FIRST_WINDOW_NS : 0;
-    policy->window += !has_queue(policy);
+    bool are_last = !policy_count_untried(policy) && !policy->parked.count;
+
+    policy->window_ns = are_last ? 0 : FIRST_WINDOW_NS;
+    policy->window += are_last;
 }
 
 void policy_on_linked(struct policy *policy)
@@ -480,7 +531,8 @@ struct observation policy_observation(const struct policy *policy, uint32_t id)
                                 .share = estimate.share,
                                 .is_bound = estimate.is_bound,
                                 .is_sampled = !probe->is_admitted || is_in_window,
-                                .is_untried = !probe->is_tried && !probe->was_parked};
+                                .is_untried = !probe->is_tried && !probe->was_parked,
+                                .awaits_work = policy_awaits_work(policy)};
 }
 
 void policy_reset(struct policy *policy, uint32_t id)

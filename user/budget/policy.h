@@ -6,6 +6,9 @@
  * of the queue. So a first attach is paced, a hot probe is sampled in windows, and one that has
  * cooled simply stays.
  *
+ * Probes cost an idle target nothing, but if it wakes they slow it until the kernel has taken them
+ * out. So only a limited number are admitted ahead of the work that shows them to be cheap.
+ *
  * It is pure: time and costs come in as numbers, and lists of probes go out. A probe is one tally
  * with all its sites, numbered from 1.
  */
@@ -18,8 +21,12 @@ struct policy;
 
 typedef VEC(uint32_t) probe_list;
 
-/* How much of one step of attaching the probe takes; 1 is all. */
-typedef double probe_size(void *context, uint32_t probe);
+struct probe_size {
+    double steps;       /* of attaching; mostly a small part of one */
+    double breakpoints; /* its sites times their processes, and more if they are slow to remove */
+};
+
+typedef struct probe_size probe_sizer(void *context, uint32_t probe);
 
 typedef bool probe_has_fired(void *context, uint32_t probe);
 
@@ -43,6 +50,8 @@ void policy_set_cpu_limit(struct policy *policy, double cpus);
 void policy_set_planned(struct policy *policy, size_t count);
 /* The untried ones that can. */
 size_t policy_count_ready(const struct policy *policy);
+/* Whether no more are admitted until the targets do some work. */
+bool policy_awaits_work(const struct policy *policy);
 bool policy_is_admitted(const struct policy *policy, uint32_t probe);
 
 /* Says whose hits the next reading's cost is from. */
@@ -55,7 +64,7 @@ bool policy_may_admit(const struct policy *policy);
 /* These two append their choice, which is mostly empty. The costliest to park come first. */
 void policy_park(struct policy *policy, probe_has_fired *has_fired, void *context,
                  probe_list *parked);
-void policy_admit(struct policy *policy, probe_size *size, void *context, probe_list *admitted);
+void policy_admit(struct policy *policy, probe_sizer *size, void *context, probe_list *admitted);
 /* The probes that were last admitted have all their links. */
 void policy_on_linked(struct policy *policy);
 /* Whether an admitted probe's hits are being recorded. */

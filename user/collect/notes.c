@@ -139,6 +139,7 @@ void notes_add(const struct collector_sources *sources, const uint64_t *running,
     const struct tallies *tallies = sources->tallies;
     struct note_writer writer = {.sources = sources, .arena = arena, .notes = notes};
     size_t untried = 0;
+    bool is_idle = false;
 
     for (size_t id = 1; id < tallies->published; id++) {
         const struct tally *tally = tallies->all.items[id];
@@ -150,18 +151,22 @@ void notes_add(const struct collector_sources *sources, const uint64_t *running,
                        running[id]);
         untried += tally->group->enabled && tally_is_placed(tallies, tally) &&
                    tally->observation.is_untried;
+        is_idle |= tally->observation.is_untried && tally->observation.awaits_work;
         if (id + 1 == tallies->published || tallies->all.items[id + 1]->metric != tally->metric)
             note_omitted(&writer, tally);
     }
     HASH_CLEAR(hh, writer.said);
     if (untried)
-        vec_push(notes, (struct note){
-                            "probes",
-                            arena_printf(
-                                arena,
-                                "%zu of %zu had not had their turn, as attaching keeps within the "
-                                "budget; run for longer, narrow the pattern or raise --budget",
-                                untried, tallies->published - 1)});
+        vec_push(notes,
+                 (struct note){
+                     "probes",
+                     arena_printf(
+                         arena,
+                         "%zu of %zu had not had their turn, as %s, narrow the pattern or raise "
+                         "--budget",
+                         untried, tallies->published - 1,
+                         is_idle ? "an idle target would stall if it woke under more; give it work"
+                                 : "attaching keeps within the budget; run for longer")});
     if (tallies->published < tallies->all.count)
         vec_push(notes,
                  (struct note){"probes", arena_printf(arena,

@@ -131,7 +131,7 @@ static void on_news(evutil_socket_t fd, short events, void *context)
     (void)events;
     prober_take_news(prober);
     progress_update(prober->progress, prober->status.untried,
-                    compiler_tallies(prober->compiler)->published - 1);
+                    compiler_tallies(prober->compiler)->published - 1, prober->status.awaits_work);
 }
 
 static void on_learning(evutil_socket_t fd, short events, void *context)
@@ -164,9 +164,11 @@ static void schedule_learning(struct prober *prober)
 
 static int start_attacher(struct prober *prober)
 {
+    pid_list pids = prober_target_pids(prober);
     int error = attacher_new(prober->kernel, prober->closer, prober->options.budget_percent / 100,
-                             courtesy_busy(&prober->courtesy), &prober->attacher);
+                             &pids, courtesy_busy(&prober->courtesy), &prober->attacher);
 
+    vec_free(&pids);
     if (error)
         return error;
     prober->sharing = sharing_new(prober->kernel, prober->code_watch);

@@ -12,6 +12,7 @@ struct progress {
     struct event *on_refresh;
     uint64_t due_ns; /* 0 unless an attach is going on */
     bool has_spoken;
+    size_t said_waiting;
 };
 
 struct progress *progress_new(struct event_base *loop, event_callback_fn refresh, void *context)
@@ -29,7 +30,7 @@ void progress_free(struct progress *progress)
     free(progress);
 }
 
-void progress_update(struct progress *progress, size_t waiting, size_t total)
+void progress_update(struct progress *progress, size_t waiting, size_t total, bool is_idle)
 {
     uint64_t now = now_ns();
 
@@ -44,9 +45,11 @@ void progress_update(struct progress *progress, size_t waiting, size_t total)
     if (now >= progress->due_ns) {
         progress->has_spoken = isatty(STDERR_FILENO);
         progress->due_ns = now + NEXT_WORD_NS;
-        if (progress->has_spoken)
-            log_note("attaching: %zu of %zu so far, in steps that keep within the budget",
-                     total - waiting, total);
+        if (progress->has_spoken && waiting != progress->said_waiting)
+            log_note("attaching: %zu of %zu so far, %s", total - waiting, total,
+                     is_idle ? "and the rest when the target is no longer idle"
+                             : "in steps that keep within the budget");
+        progress->said_waiting = waiting;
     }
     set_timer(progress->on_refresh, progress->due_ns - now);
 }

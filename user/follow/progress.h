@@ -10,4 +10,4 @@ struct progress;
 /* `refresh` is called from the loop while an attach goes on, and should call progress_update. */
 struct progress *progress_new(struct event_base *loop, event_callback_fn refresh, void *context);
 void progress_free(struct progress *progress);
-void progress_update(struct progress *progress, size_t waiting, size_t total);
+void progress_update(struct progress *progress, size_t waiting, size_t total, bool is_idle);

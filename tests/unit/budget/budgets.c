@@ -5,11 +5,11 @@
 
 #define STEP_NS NS_PER_MS
 
-static double tiny(void *context, uint32_t probe)
+static struct probe_size tiny(void *context, uint32_t probe)
 {
     (void)context;
     (void)probe;
-    return 0.01;
+    return (struct probe_size){.steps = 0.01};
 }
 
 static bool always(void *context, uint32_t probe)

@@ -159,3 +159,91 @@ Test(policy, attaches_at_once_to_an_idle_target)
     simulate(simulation, 0.1);
     cr_expect_eq(policy_count_untried(simulation->policy), 0);
 }
+
+static size_t count_attached(const struct simulation *simulation)
+{
+    size_t count = 0;
+
+    vec_each (function, &simulation->functions)
+        count += function->is_attached;
+    return count;
+}
+
+/* 5,000 functions of 100 breakpoints, every other one hot once there is work. */
+static struct simulation *simulate_idle_server(void)
+{
+    struct simulation *simulation = simulation_new(1e-6);
+
+    simulation->breakpoints = 100;
+    for (int i = 0; i < 5000; i++)
+        simulate_function(simulation, i % 2 ? 0 : 100, 5000);
+    simulate(simulation, 1);
+    return simulation;
+}
+
+Test(policy, gives_an_idle_target_no_more_than_is_quick_to_take_out)
+{
+    struct simulation *simulation = simulate_idle_server();
+
+    expect_within(count_attached(simulation), 250, 250 + 32);
+    cr_expect(observation_of(simulation, 5000).is_untried &&
+              observation_of(simulation, 5000).awaits_work);
+    simulation->demand = 1;
+    simulate(simulation, 1);
+    expect_within(simulation->longest_stall_ns, 0, 100 * NS_PER_MS);
+    expect_within(simulation->worst_second, 0.9, 1);
+    cr_expect_not(policy_awaits_work(simulation->policy));
+}
+
+Test(policy, takes_no_housekeeping_for_work)
+{
+    struct simulation *simulation = simulation_new(0.005);
+
+    simulation->breakpoints = 100;
+    for (int i = 0; i < 500; i++)
+        simulate_function(simulation, 0, 5000);
+    simulate(simulation, 20);
+    cr_expect(policy_count_untried(simulation->policy));
+    simulation->demand = 0.05;
+    simulate(simulation, 2);
+    cr_expect_eq(policy_count_untried(simulation->policy), 0);
+}
+
+Test(policy, puts_back_few_hot_probes_while_the_target_rests)
+{
+    struct simulation *simulation = simulation_new(1);
+
+    simulation->breakpoints = 100;
+    for (int i = 0; i < 300; i++)
+        simulate_function(simulation, 100, 5000);
+    simulate(simulation, 5);
+    simulation->demand = 1e-6;
+    simulate(simulation, 5);
+    expect_within(count_attached(simulation), 64, 64 + 32);
+}
+
+Test(policy, lets_no_debt_hold_up_the_links_of_an_idle_target)
+{
+    struct simulation *simulation = simulation_new(1);
+
+    policy_charge_link(simulation->policy, 100 * NS_PER_MS);
+    cr_expect_not(policy_may_link(simulation->policy));
+    simulation->demand = 1e-6;
+    simulate(simulation, 0.2);
+    cr_expect(policy_may_link(simulation->policy));
+}
+
+Test(policy, closes_whole_links_when_a_crowd_turns_hot)
+{
+    struct simulation *simulation = simulation_new(1e-6);
+
+    for (int i = 0; i < 640; i++)
+        simulate_function(simulation, i < 320 && i % 2 ? 100 : 0, 5000);
+    simulate(simulation, 0.1);
+    simulation->link_ns = 200000;
+    simulation->demand = 1;
+    simulate(simulation, 0.3);
+    cr_expect_eq(count_attached(simulation), 320);
+    cr_expect_lt(observation_of(simulation, 1).share, 1);
+    expect_exact(simulation, 640);
+}

@@ -11,7 +11,8 @@ static struct simulation current;
 struct simulation *simulation_new(double demand)
 {
     simulation_free();
-    current = (struct simulation){.link_ns = 40000, .demand = demand, .worst_second = 1};
+    current = (struct simulation){
+        .link_ns = 40000, .breakpoints = 2, .demand = demand, .worst_second = 1};
     current.policy = policy_new(SIMULATED_BUDGET, &current.reading, demand);
     vec_push(&current.functions, (struct function){0});
     return &current;
@@ -72,11 +73,11 @@ static void run_target(struct simulation *simulation, double ns, bool is_held_up
     policy_advance(simulation->policy, &simulation->reading);
 }
 
-static double size_of(void *context, uint32_t function)
+static struct probe_size size_of(void *context, uint32_t function)
 {
-    (void)context;
     (void)function;
-    return 1.0 / FUNCTIONS_PER_LINK;
+    return (struct probe_size){1.0 / FUNCTIONS_PER_LINK,
+                               ((const struct simulation *)context)->breakpoints};
 }
 
 static bool has_fired(void *context, uint32_t function)
@@ -112,7 +113,7 @@ void simulate(struct simulation *simulation, double seconds)
     while (simulation->reading.now_ns < end) {
         policy_park(simulation->policy, has_fired, simulation, &functions);
         relink(simulation, &functions, false);
-        policy_admit(simulation->policy, size_of, NULL, &functions);
+        policy_admit(simulation->policy, size_of, simulation, &functions);
         relink(simulation, &functions, true);
         run_target(simulation, STEP_NS, false);
         if (simulation->reading.now_ns - second < NS_PER_S)

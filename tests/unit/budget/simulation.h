@@ -17,6 +17,7 @@ struct function {
 struct simulation {
     VEC(struct function) functions; /* from 1 */
     double link_ns;                 /* to attach or detach one */
+    double breakpoints;             /* of each */
     double demand;                  /* the CPUs' worth of work that is asked of it, up to 1 */
     struct policy *policy;
 
