@@ -35,6 +35,19 @@ static double cpu_since_last(struct work_clock *clock, const struct reading *rea
     return gained;
 }
 
+/*
+ * Hits can seem to take more than all the CPU time, as when their process exits before its time is
+ * read. Unless that is made good, it cancels the work that follows, and the calls missed in that.
+ */
+static void keep_from_running_back(struct work_clock *clock)
+{
+    const struct work_time *start = &clock->at_busy_since;
+
+    clock->now.cpu_ns =
+        fmax(clock->now.cpu_ns, start->cpu_ns + clock->now.probe_ns - start->probe_ns);
+    clock->at_busy_since = clock->now;
+}
+
 void work_clock_advance(struct work_clock *clock, const struct reading *reading, double hit_cpus)
 {
     double passed = (double)(reading->now_ns - clock->last.now_ns);
@@ -49,6 +62,7 @@ void work_clock_advance(struct work_clock *clock, const struct reading *reading,
     if (reading->cpu_ns != CPU_NOT_READ && period >= BUSY_PERIOD_NS) {
         clock->busy = (double)(reading->cpu_ns - clock->busy_since.cpu_ns) / (double)period;
         clock->busy_since = *reading;
+        keep_from_running_back(clock);
     }
 }
 

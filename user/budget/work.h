@@ -29,6 +29,7 @@ struct work_clock {
 
     struct reading last;
     struct reading busy_since;
+    struct work_time at_busy_since;
     double lead_ns; /* how far `now` is ahead of the last CPU time that was read */
 };
 

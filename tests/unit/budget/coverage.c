@@ -39,3 +39,16 @@ Test(coverage, counts_the_hits_between_parking_and_detaching)
     cr_expect(estimate.is_bound);
     cr_expect_float_eq(estimate.share, 0.8, 1e-6);
 }
+
+Test(coverage, misses_the_work_that_follows_hits_whose_cpu_time_was_never_read)
+{
+    struct work_clock clock = work_clock_start(&(struct reading){0}, 0);
+    struct coverage coverage = {0};
+
+    coverage_set_sight(&coverage, SIGHT_SEEING, &clock.now);
+    work_clock_advance(&clock, &(struct reading){NS_PER_S, 10 * NS_PER_MS, 0}, 1);
+    coverage_set_sight(&coverage, SIGHT_BLIND, &clock.now);
+    work_clock_advance(&clock, &(struct reading){2 * NS_PER_S, 20 * NS_PER_MS, 200 * NS_PER_MS}, 1);
+    work_clock_advance(&clock, &(struct reading){3 * NS_PER_S, 50 * NS_PER_MS, 200 * NS_PER_MS}, 1);
+    cr_expect_float_eq(coverage_estimate(&coverage, &clock.now).share, 0.25, 0.02);
+}
