@@ -39,6 +39,25 @@ Test(attaching, sees_every_call_of_short_lived_children)
     expect_exact(utally_next_report(child_wait(utally), "final"), 500);
 }
 
+/* Whether utally leaves some of 20 new children unread for longer than it does at first. */
+static bool puts_off_children(struct child *target, struct child *utally, size_t *processes)
+{
+    *processes += (size_t)fixture_ask_number(target, "idle 20");
+    usleep(200000);
+    return get_length(utally_report(utally), "targets") < *processes;
+}
+
+Test(attaching, reads_new_children_within_the_budget_and_loses_no_call)
+{
+    struct child *target = start_copy("family");
+    struct child *utally = utally_attach(target, "count", "work", "--budget", "0.05");
+    size_t processes = 1;
+
+    await_condition(puts_off_children(target, utally, &processes));
+    await_condition(get_length(utally_report(utally), "targets") == processes);
+    expect_exact(utally_finish(utally), (int64_t)processes - 1);
+}
+
 Test(attaching, loses_no_call_of_a_child_whose_parent_exits_at_once)
 {
     struct child *target = start_copy("family");

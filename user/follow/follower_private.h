@@ -21,6 +21,7 @@ struct follower {
     struct collector *collector;
     struct follower_hooks hooks;
     bool has_changed; /* since on_change was last called */
+    uint64_t paid_ns; /* when the budget will have paid for the children that have been read */
     uint64_t polled_ns;
     uint64_t cgroup_id; /* these two are as of the last search */
     uint32_t cgroup_moves;

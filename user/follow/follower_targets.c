@@ -4,6 +4,7 @@
 #include "kernel/slots.h"
 #include "resolve/expect.h"
 #include "util/log.h"
+#include "util/thread.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -14,6 +15,11 @@
 #define SEARCH_PERIOD_NS (10 * NS_PER_S)
 /* A child that shared links cover need not be read at all, unless it lives this long. */
 #define SHORT_LIFE_NS (20 * NS_PER_MS)
+/* Or this long, once reading them has taken more than its part of the budget for a while. */
+#define LONGER_LIFE_NS NS_PER_S
+#define READING_PART 0.4
+#define READING_CREDIT_NS (3 * NS_PER_S)
+#define MOST_WAITING 512 /* each holds a slot in the kernel */
 
 static bool exists(pid_t pid)
 {
@@ -234,24 +240,57 @@ static bool serve(struct follower *follower, struct pending *pending, bool is_re
     return target ? look_again(follower, target, pending) : take_in(follower, pending);
 }
 
-static bool may_wait(const struct follower *follower, const struct pending *pending)
+static bool may_wait(const struct follower *follower, const struct pending *pending, uint64_t now)
 {
-    return now_ns() - pending->since_ns < SHORT_LIFE_NS && is_covered(follower, pending);
+    bool is_in_debt =
+        follower->paid_ns > now + READING_CREDIT_NS && follower->pending.count < MOST_WAITING;
+
+    return now - pending->since_ns < (is_in_debt ? LONGER_LIFE_NS : SHORT_LIFE_NS) &&
+           is_covered(follower, pending);
 }
 
-/* Children come first, and at once if a target has changed: its probes may be what covers them. */
+static bool serve_child(struct follower *follower, struct pending *pending, bool is_retry)
+{
+    double share = READING_PART * prober_budget(follower->prober);
+    uint64_t started_ns = thread_cpu_ns(pthread_self());
+    bool is_done = serve(follower, pending, is_retry);
+    double taken_ns = (double)(thread_cpu_ns(pthread_self()) - started_ns);
+
+    if (share > 0)
+        follower->paid_ns = MIN(MAX(follower->paid_ns, now_ns()) + (uint64_t)(taken_ns / share),
+                                now_ns() + 2 * READING_CREDIT_NS);
+    return is_done;
+}
+
+/* Whether its probes stay whatever becomes of it, since a target with no news has the same. */
+static bool has_twin(const struct follower *follower, const struct target *target)
+{
+    vec_each (other, prober_targets(follower->prober)) {
+        if ((*other)->plan == target->plan &&
+            !pending_find(&follower->pending, (*other)->scope.pid))
+            return true;
+    }
+    return false;
+}
+
+/* Children come first, and at once if a target has changed whose probes may be what covers them. */
 void follower_serve(struct follower *follower, bool is_retry)
 {
     pending_list of_targets = {0};
+    uint64_t now = now_ns();
+    bool is_urgent = false;
 
     vec_each (pending, &follower->pending) {
-        if (prober_find(follower->prober, pending->pid))
+        const struct target *target = prober_find(follower->prober, pending->pid);
+
+        if (target)
             vec_push(&of_targets, *pending);
+        is_urgent = is_urgent || (target && (pending->has_new_code || !has_twin(follower, target)));
     }
     vec_keep(pending, &follower->pending, !pending_find(&of_targets, pending->pid));
     vec_keep(pending, &follower->pending,
-             (!of_targets.count && may_wait(follower, pending)) ||
-                 !serve(follower, pending, is_retry));
+             (!is_urgent && may_wait(follower, pending, now)) ||
+                 !serve_child(follower, pending, is_retry));
     vec_each (pending, &of_targets) {
         if (!serve(follower, pending, is_retry))
             vec_push(&follower->pending, *pending);

@@ -98,6 +98,11 @@ struct gaps *prober_gaps(struct prober *prober)
     return &prober->gaps;
 }
 
+double prober_budget(const struct prober *prober)
+{
+    return prober->options.budget_percent / 100;
+}
+
 bool prober_uses_perf_links(const struct prober *prober)
 {
     return prober->options.perf_links || !features_get()->multi_links;
@@ -165,8 +170,8 @@ static void schedule_learning(struct prober *prober)
 static int start_attacher(struct prober *prober)
 {
     pid_list pids = prober_target_pids(prober);
-    int error = attacher_new(prober->kernel, prober->closer, prober->options.budget_percent / 100,
-                             &pids, courtesy_busy(&prober->courtesy), &prober->attacher);
+    int error = attacher_new(prober->kernel, prober->closer, prober_budget(prober), &pids,
+                             courtesy_busy(&prober->courtesy), &prober->attacher);
 
     vec_free(&pids);
     if (error)

@@ -21,6 +21,8 @@ struct target *prober_find(const struct prober *prober, pid_t pid);
 struct compiler *prober_compiler(const struct prober *prober);
 struct workloads *prober_workloads(const struct prober *prober);
 struct gaps *prober_gaps(struct prober *prober);
+/* A share of the targets' time, or 0. */
+double prober_budget(const struct prober *prober);
 bool prober_uses_perf_links(const struct prober *prober);
 
 /* Takes the process. Returns NULL, and frees it, if there are too many or it has gone. */

@@ -128,7 +128,7 @@ void prober_plan(struct prober *prober)
 {
     pid_list pids = prober_target_pids(prober);
 
-    courtesy_start(&prober->courtesy, &pids, prober->options.budget_percent / 100);
+    courtesy_start(&prober->courtesy, &pids, prober_budget(prober));
     courtesy_run(&prober->courtesy, plan_targets, prober);
     vec_free(&pids);
 }
