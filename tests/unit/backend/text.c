@@ -228,3 +228,17 @@ Test(text, has_no_notes_on_rows_that_are_left_out)
     expect_contains(text, "probes: third");
     cr_expect_null(strstr(text, "second"), "%s", text);
 }
+
+Test(text, says_how_many_of_the_silent_rows_were_only_sampled)
+{
+    struct row rows[30];
+
+    for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
+        rows[i] = (struct row){.name = textf("f%zu", i),
+                               .group = "count",
+                               .kind = METRIC_COUNTER,
+                               .observed = i < 12 ? 0.5 : 1,
+                               .never_fired = true};
+    expect_contains(text_of(NULL, snapshot_of(rows, ARRAY_SIZE(rows)), (struct backend_options){0}),
+                    "30 never fired (12 of them were sampled, and may have been called): f0, ");
+}

@@ -120,10 +120,19 @@ void page_table(const struct page *page, const struct table *table,
         buffer_printf(page->out, "  ... and %zu more, past --top\n", selection->hidden);
     if (!selection->silent)
         return;
-    buffer_printf(page->out, "  %zu%s never fired: ", selection->silent,
+
+    const struct row *const *silent = selection->rows + selection->shown + selection->hidden;
+    size_t sampled = 0;
+
+    for (size_t i = 0; i < selection->silent; i++)
+        sampled += row_is_sampled(silent[i]);
+    buffer_printf(page->out, "  %zu%s never fired", selection->silent,
                   selection->shown ? " more" : "");
+    if (sampled)
+        buffer_printf(page->out, " (%zu of them were sampled, and may have been called)", sampled);
+    buffer_puts(page->out, ": ");
     for (size_t i = 0; i < SILENT_NAMES_LISTED; i++) {
-        page_title(page->out, selection->rows[selection->shown + selection->hidden + i]);
+        page_title(page->out, silent[i]);
         buffer_puts(page->out, ", ");
     }
     buffer_printf(page->out, "... (--top %zu lists all)\n",

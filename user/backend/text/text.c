@@ -162,9 +162,10 @@ static void add_sampling(struct table *table, const struct snapshot *snapshot)
                       "a function exactly, name it",
                       (uintmax_t)snapshot_count_samples(snapshot));
     if (sampled)
-        buffer_puts(footer_line(table, "sampled:", true, STYLE_WARNING),
-                    "the budget had hot probes on only part of the time; counts are what was seen, "
-                    "~ is an estimate and > a lower bound");
+        buffer_puts(
+            footer_line(table, "sampled:", true, STYLE_WARNING),
+            "the budget had these probes on only part of the time; counts are what was seen, "
+            "~ is an estimate and > a lower bound");
     if (approximate)
         buffer_puts(footer_line(table, "marked:", true, STYLE_WARNING),
                     "an approximate figure may lack calls, as a loss or a note says, or depends on "
