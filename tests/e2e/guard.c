@@ -183,10 +183,11 @@ Test(moving, after_the_guardian_is_killed)
     struct child *target = start_mover("mover");
     struct child *utally = utally_attach(target, "count", "work");
     pid_t first = guardian_of(utally);
+    pid_t second;
 
     cr_assert(first > 0);
     kill(first, SIGKILL);
-    await_condition(guardian_of(utally) > 0 && guardian_of(utally) != first);
+    await_condition((second = guardian_of(utally)) > 0 && second != first);
     ask_all(target, ARGV("copy anonymous", "move mremap", "calls 5"));
 }
 
