@@ -93,7 +93,14 @@ Test(types, of_cxx_from_clang)
 Test(types, of_rust)
 {
     expect_printed_values("crate-O0", 13);
+#ifdef __aarch64__
+    expect_printed_values("crate-O3", 12);
+    expect_exit(
+        utally_run("count", "shop::pick", "--by", "retval", "--", fixture_path("types/crate-O3")),
+        1, "kept retval nowhere");
+#else
     expect_printed_values("crate-O3", 13);
+#endif
 }
 
 Test(types, of_go)

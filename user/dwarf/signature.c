@@ -25,7 +25,8 @@ struct reading {
     enum language language;
     struct parameter parameters[MAX_PARAMETERS];
     size_t count;
-    bool is_classified; /* the convention has placed every parameter */
+    bool is_classified;       /* the convention has placed every parameter */
+    bool has_result_register; /* the result's address comes in one that no parameter uses */
 };
 
 static const struct shape word_shape = {.size = WORD_BYTES,
@@ -173,6 +174,8 @@ static void classify(struct reading *reading)
     reading->is_classified = true;
     if (result.kind != KIND_VOID)
         add_result(reading, &convention, "", result);
+    reading->has_result_register =
+        scope->result_count && scope->results->passing.is_address && !convention.registers;
     for (size_t i = 0; i < reading->count; i++) {
         Dwarf_Die *die = &reading->parameters[i].declared;
         struct source_value value = {.name = die_name(die), .type = type_of(die)};
@@ -255,6 +258,7 @@ static void locate_parameters(struct reading *reading, const struct symbol *plac
     bool is_exported = is_go || die_flag(&scope->inner, DW_AT_external);
     bool may_be_dropped = false;
     bool disagrees = false;
+    bool agrees = false;
 
     for (size_t i = 0; i < reading->count; i++) {
         struct source_value *value = &scope->parameters[i];
@@ -265,11 +269,18 @@ static void locate_parameters(struct reading *reading, const struct symbol *plac
 
         enum cpu_register found = first_register(value->location);
 
-        disagrees |= found != CPU_NONE && value->passing.count &&
-                     found != first_register(by_convention(reading, value));
+        if (found != CPU_NONE && value->passing.count) {
+            bool is_same = found == first_register(by_convention(reading, value));
+
+            agrees |= is_same;
+            disagrees |= !is_same;
+        }
         /* Clang drops a static function's unused parameter, which shows only in the next. */
         may_be_dropped = value->is_assumed || (may_be_dropped && found == CPU_NONE);
     }
+    /* LLVM may make that address an ordinary parameter, which shows only in the others. */
+    if (reading->has_result_register && !is_exported && (disagrees || !agrees))
+        scope->results->location = (struct location){0};
     scope->is_rearranged = !scope->is_entry || place->is_clone || scope->may_lack_result ||
                            (!is_exported && (disagrees || may_be_dropped));
     disagrees &= !scope->is_rearranged;
