@@ -57,19 +57,26 @@ static void reap(struct child *child)
 static void pump(int timeout_ms)
 {
     auto_free struct pollfd(*polled)[3] = xcalloc(children.count + 1, sizeof(*polled));
+    auto_free struct child **live = xcalloc(children.count + 1, sizeof(struct child *));
+    size_t count = 0;
 
-    /* Exits are polled before pipes, so one that is seen has all of its output seen too. */
-    for (size_t i = 0; i < children.count; i++) {
-        polled[i][0] = (struct pollfd){.fd = children.items[i]->pidfd, .events = POLLIN};
-        polled[i][1] = (struct pollfd){.fd = children.items[i]->out.fd, .events = POLLIN};
-        polled[i][2] = (struct pollfd){.fd = children.items[i]->err.fd, .events = POLLIN};
+    /* poll refuses more entries than a process may have descriptors, even unused ones. */
+    vec_each (child, &children) {
+        if ((*child)->pidfd >= 0 || (*child)->out.fd >= 0 || (*child)->err.fd >= 0)
+            live[count++] = *child;
     }
-    poll((struct pollfd *)polled, 3 * children.count, timeout_ms);
-    for (size_t i = 0; i < children.count; i++) {
-        capture_update(&children.items[i]->out, &polled[i][1]);
-        capture_update(&children.items[i]->err, &polled[i][2]);
+    /* Exits are polled before pipes, so one that is seen has all of its output seen too. */
+    for (size_t i = 0; i < count; i++) {
+        polled[i][0] = (struct pollfd){.fd = live[i]->pidfd, .events = POLLIN};
+        polled[i][1] = (struct pollfd){.fd = live[i]->out.fd, .events = POLLIN};
+        polled[i][2] = (struct pollfd){.fd = live[i]->err.fd, .events = POLLIN};
+    }
+    poll((struct pollfd *)polled, 3 * count, timeout_ms);
+    for (size_t i = 0; i < count; i++) {
+        capture_update(&live[i]->out, &polled[i][1]);
+        capture_update(&live[i]->err, &polled[i][2]);
         if (polled[i][0].revents && !polled[i][1].revents && !polled[i][2].revents)
-            reap(children.items[i]);
+            reap(live[i]);
     }
 }
 
