@@ -29,5 +29,5 @@ help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.* ## \(.*\)/\1\t\2/p' Makefile mk/*.mk | sort | expand -t 14
 
 # These folders hold other trees, whose *.d files are not ours.
--include $(shell find $(BUILD) $(foreach tree,deb ship arm64 sysroot,-path $(BUILD)/$(tree) -prune -o) \
+-include $(shell find $(BUILD) $(foreach tree,deb ship arm64 sysroot debian,-path $(BUILD)/$(tree) -prune -o) \
 	-name '*.d' -type f -print 2>/dev/null)
