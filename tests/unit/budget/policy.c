@@ -169,22 +169,22 @@ static size_t count_attached(const struct simulation *simulation)
     return count;
 }
 
-/* 5,000 functions of 100 breakpoints, every other one hot once there is work. */
-static struct simulation *simulate_idle_server(void)
+/* Functions of 100 breakpoints each. Only the first and every nth after it are called. */
+static struct simulation *new_server(double demand, int functions, double calls_per_ms, int nth)
 {
-    struct simulation *simulation = simulation_new(1e-6);
+    struct simulation *simulation = simulation_new(demand);
 
     simulation->breakpoints = 100;
-    for (int i = 0; i < 5000; i++)
-        simulate_function(simulation, i % 2 ? 0 : 100, 5000);
-    simulate(simulation, 1);
+    for (int i = 0; i < functions; i++)
+        simulate_function(simulation, i % nth ? 0 : calls_per_ms, 5000);
     return simulation;
 }
 
 Test(policy, gives_an_idle_target_no_more_than_is_quick_to_take_out)
 {
-    struct simulation *simulation = simulate_idle_server();
+    struct simulation *simulation = new_server(1e-6, 5000, 100, 2);
 
+    simulate(simulation, 1);
     expect_within(count_attached(simulation), 250, 250 + 32);
     cr_expect(observation_of(simulation, 5000).is_untried &&
               observation_of(simulation, 5000).awaits_work);
@@ -197,11 +197,8 @@ Test(policy, gives_an_idle_target_no_more_than_is_quick_to_take_out)
 
 Test(policy, takes_no_housekeeping_for_work)
 {
-    struct simulation *simulation = simulation_new(0.005);
+    struct simulation *simulation = new_server(0.005, 500, 0, 1);
 
-    simulation->breakpoints = 100;
-    for (int i = 0; i < 500; i++)
-        simulate_function(simulation, 0, 5000);
     simulate(simulation, 20);
     cr_expect(policy_count_untried(simulation->policy));
     simulation->demand = 0.05;
@@ -211,11 +208,8 @@ Test(policy, takes_no_housekeeping_for_work)
 
 Test(policy, puts_back_few_hot_probes_while_the_target_rests)
 {
-    struct simulation *simulation = simulation_new(1);
+    struct simulation *simulation = new_server(1, 300, 100, 1);
 
-    simulation->breakpoints = 100;
-    for (int i = 0; i < 300; i++)
-        simulate_function(simulation, 100, 5000);
     simulate(simulation, 5);
     simulation->demand = 1e-6;
     simulate(simulation, 5);
